@@ -1,0 +1,25 @@
+project(
+  'leasekeeper',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=s', 'debug=false'],
+)
+
+cpp = meson.get_compiler('cpp')
+
+# Designated initialisers leave fields at their defaults on purpose. The other two misfire in GCC 12's
+# own std::string and std::optional.
+add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
+if cpp.get_id() == 'gcc'
+  add_project_arguments('-Wno-restrict', '-Wno-maybe-uninitialized', language: 'cpp')
+endif
+
+subdir('src')
+
+leasekeeper = executable('leasekeeper', 'src/main.cpp', dependencies: cli_dep, install: true)
+
+if get_option('tests')
+  subdir('tests')
+endif

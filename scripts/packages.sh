@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Installs what is missing. Sourced by ./dev.
+
+tools_dir=${XDG_CACHE_HOME:-$HOME/.cache}/leasekeeper
+kubernetes_dir=$tools_dir/kubernetes
+export PATH=$kubernetes_dir/bin:$PATH:/usr/sbin:/sbin
+
+as_root() {
+  if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+need_packages() {
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_compiler() {
+  need_packages g++ meson ninja-build pkg-config ccache doctest-dev libboost1.81-dev libcurl4-openssl-dev \
+    libcxxopts-dev libre2-dev libsimdjson-dev libspdlog-dev libyaml-cpp-dev nlohmann-json3-dev prometheus-cpp-dev
+}
+
+need_kubernetes() {
+  need_packages etcd-server openssl
+  local program
+  for program in kube-apiserver kubelet kubectl helm; do
+    [[ -x $kubernetes_dir/bin/$program ]] && continue
+    command -v micromamba >/dev/null ||
+      die "micromamba is needed to install Kubernetes from conda-forge: install it, then run this again"
+    say "Installing Kubernetes and Helm from conda-forge into $kubernetes_dir"
+    micromamba create -y -q -p "$kubernetes_dir" --override-channels -c conda-forge \
+      kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 kubernetes-helm=4
+    return
+  done
+}

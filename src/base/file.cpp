@@ -1,0 +1,48 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+namespace leasekeeper {
+
+Fd::~Fd() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+int checked(int result, std::string_view what) {
+  if (result >= 0) return result;
+  const int error = errno;
+  throw std::system_error(error, std::generic_category(), std::string(what));
+}
+
+std::string read_all(int fd, std::size_t limit, std::string_view name) {
+  const std::string what = "cannot read " + std::string(name);
+  std::string content;
+  std::array<char, 16384> buffer;
+  while (const int count = checked(TEMP_FAILURE_RETRY(::read(fd, buffer.data(), buffer.size())), what)) {
+    if (content.size() + count > limit) {
+      throw std::system_error(EFBIG, std::generic_category(),
+                              what + ", which is over the limit of " + std::to_string(limit) + " bytes");
+    }
+    content.append(buffer.data(), count);
+  }
+  return content;
+}
+
+std::string read_file(const std::string& path, std::size_t limit) {
+  const std::string what = "cannot read " + path;
+  const Fd file(checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), what));
+  return read_all(file.get(), limit, path);
+}
+
+std::string environment(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value != nullptr ? value : "";
+}
+
+}  // namespace leasekeeper

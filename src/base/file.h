@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace leasekeeper {
+
+// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd();
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+// Passes a system call's result on, or throws std::system_error saying `what` failed.
+int checked(int result, std::string_view what);
+
+// Read to the end. Both throw std::system_error, with EFBIG past `limit` bytes.
+std::string read_all(int fd, std::size_t limit, std::string_view name);
+std::string read_file(const std::string& path, std::size_t limit);
+
+// The variable's value, or nothing when it is not set.
+std::string environment(const std::string& name);
+
+}  // namespace leasekeeper

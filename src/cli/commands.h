@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/flags.h"
+
+namespace leasekeeper::cli {
+
+struct Command {
+  std::string name;
+  std::string usage;  // what follows the name
+  std::string summary;
+  Flags flags;
+  int (*run)(const Arguments&);  // returns the exit code
+};
+
+const std::vector<Command>& commands();
+
+// Runs the command that `words` name, reports its errors, and returns the exit code.
+int dispatch(const std::vector<std::string>& words);
+
+}  // namespace leasekeeper::cli

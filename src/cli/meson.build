@@ -1,0 +1,10 @@
+cli_sources = files(
+  'commands.cpp',
+  'flags.cpp',
+)
+cli_needs = [base_dep, cxxopts]
+
+cli_dep = declare_dependency(
+  dependencies: cli_needs,
+  link_with: static_library('cli', cli_sources, dependencies: cli_needs),
+)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "core/lease.h"
+#include "kube/cluster.h"
+#include "kube/http.h"
+
+namespace leasekeeper::kube {
+
+struct CallOptions {
+  Duration timeout = 10s;
+  // Asks for a new connection, and retires the pooled ones, which may have died in the same way.
+  bool fresh_connection = false;
+};
+
+struct ApiRequest {
+  std::string method = "GET";
+  std::string path;  // with its query, already escaped
+  std::string body;
+  std::string content_type = "application/json";
+  std::string right;  // what RBAC must allow, for the message on a 403: `create events in namespace "x"`
+  CallOptions options;
+};
+
+struct ApiReply {
+  Outcome outcome = Outcome::failed;
+  int status = 0;
+  std::string body;
+  Duration retry_after{};
+  std::string error;
+};
+
+// Authenticated requests to the API server. A rotated token, certificate or CA is picked up.
+class ApiClient {
+ public:
+  ApiClient(Loop& loop, Cluster cluster);
+  ~ApiClient();
+
+  const Cluster& cluster() const;
+  std::string bearer_token();  // the current one; empty if the credentials are of another kind
+
+  [[nodiscard]] CallHandle send(ApiRequest request, std::function<void(ApiReply)> on_done);
+};
+
+}  // namespace leasekeeper::kube

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "core/lease.h"
+#include "kube/api.h"
+
+namespace leasekeeper::kube {
+
+struct LeaseWatcher {
+  std::function<void(LeaseRecord)> on_change;  // ADDED or MODIFIED
+  std::function<void(LeaseRecord)> on_delete;  // its last state
+  // Once, last. `ok`: the server ended it as agreed. `conflict`: the version is too old (410).
+  std::function<void(LeaseReply)> on_end;
+};
+
+// One named Lease.
+class LeaseClient {
+ public:
+  LeaseClient(ApiClient& api, std::string namespace_name, std::string name);
+
+  [[nodiscard]] CallHandle read(CallOptions options, std::function<void(LeaseReply)> on_done);
+  [[nodiscard]] CallHandle write(const LeaseWrite& write, CallOptions options,
+                                 std::function<void(LeaseReply)> on_done);
+  // Reports changes after `version` for `options.timeout`. The handle may be destroyed in any callback.
+  [[nodiscard]] CallHandle watch(std::uint64_t version, CallOptions options, LeaseWatcher watcher);
+};
+
+// Why the text is no name for a Lease (a DNS subdomain) or a namespace (a DNS label); empty if it is one.
+std::string lease_name_problem(std::string_view name);
+std::string namespace_problem(std::string_view name);
+
+}  // namespace leasekeeper::kube

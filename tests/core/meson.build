@@ -1,0 +1,1 @@
+unit_sources += files('clock_test.cpp')

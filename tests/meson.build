@@ -1,0 +1,20 @@
+tests_include = include_directories('.')
+
+# Tests spend their time waiting or in the product's code, so they are compiled the quick way.
+test_options = ['optimization=0']
+doctest_dep = declare_dependency(
+  include_directories: tests_include,
+  compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
+  dependencies: dependency('doctest'),
+)
+
+# Each folder that mirrors src/ adds its files to unit_sources.
+unit_sources = files('unit_main.cpp')
+subdir('core')
+
+test(
+  'unit',
+  executable('unit-tests', unit_sources, dependencies: [cli_dep, doctest_dep], override_options: test_options),
+  workdir: meson.project_source_root(),
+  timeout: 600,
+)
