@@ -8,6 +8,8 @@ doctest_dep = declare_dependency(
   dependencies: dependency('doctest'),
 )
 
+subdir('support')
+
 # Each folder that mirrors src/ adds its files to unit_sources.
 unit_sources = files('unit_main.cpp')
 subdir('core')
@@ -18,3 +20,12 @@ test(
   workdir: meson.project_source_root(),
   timeout: 600,
 )
+
+subdir('e2e')
+e2e_tests = executable(
+  'e2e-tests',
+  e2e_sources,
+  dependencies: [support_dep, doctest_dep],
+  override_options: test_options,
+)
+alias_target('e2e', e2e_tests, test_controller, leasekeeper)

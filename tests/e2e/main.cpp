@@ -1,0 +1,153 @@
+// usage: e2e-tests [--jobs=N] [PART OF A NAME] [DOCTEST OPTION...]
+//
+// Starts one API server, and runs each case against it in a copy of this program.
+#define DOCTEST_CONFIG_IMPLEMENT
+#include "e2e/e2e.h"
+
+#include <fmt/core.h>
+
+#include <list>
+
+#include "support/control_plane.h"
+#include "support/scratch.h"
+
+namespace leasekeeper::support {
+namespace {
+
+constexpr const char* api_variable = "E2E_CONTROL_PLANE";
+constexpr Duration default_limit = 150s;
+
+struct Case {
+  std::string name;
+  int number = 0;  // among those that pass the filters
+  Duration limit{};
+};
+
+struct Settings {
+  std::size_t jobs = 8;  // Cases mostly wait.
+  Words doctest_arguments;
+};
+
+std::vector<Case> selected;
+
+struct CaseLister : doctest::ConsoleReporter {
+  using ConsoleReporter::ConsoleReporter;
+
+  void report_query(const doctest::QueryData& query) override {
+    for (unsigned i = 0; i < query.num_data; ++i) {
+      const auto& data = *query.data[i];
+      const Duration limit = data.m_timeout > 0 ? static_cast<int>(data.m_timeout) * 1s : default_limit;
+      selected.push_back({.name = data.m_name, .number = static_cast<int>(i + 1), .limit = limit});
+    }
+  }
+};
+
+REGISTER_REPORTER("cases", 0, CaseLister);
+
+Settings read_settings(const Words& arguments) {
+  Settings settings;
+  for (const auto& argument : arguments) {
+    if (argument.starts_with("--jobs=")) {
+      settings.jobs = std::max(1, std::stoi(argument.substr(argument.find('=') + 1)));
+    } else {
+      settings.doctest_arguments.push_back(argument.starts_with('-') ? argument
+                                                                     : "--test-case=*" + argument + "*");
+    }
+  }
+  return settings;
+}
+
+struct Doctest : doctest::Context {
+  explicit Doctest(const Words& arguments) {
+    std::vector<const char*> argv;
+    for (const auto& argument : arguments) argv.push_back(argument.c_str());
+    applyCommandLine(static_cast<int>(argv.size()), argv.data());
+  }
+};
+
+// Whether doctest is only asked for help, a list or a count.
+bool is_query(const Words& arguments) {
+  Doctest context(arguments);
+  context.setAsDefaultForAssertsOutOfTestCases();  // makes its options the current ones
+  const auto& options = *doctest::getContextOptions();
+  return options.help || options.version || options.count || options.list_test_cases ||
+         options.list_test_suites;
+}
+
+class RunningCase {
+ public:
+  RunningCase(const Case& test, const Words& arguments, const Api& api)
+      : test_(test),
+        process_({.command = Words{"/proc/self/exe", "--minimal", fmt::format("--first={}", test.number),
+                                   fmt::format("--last={}", test.number)} +
+                             arguments,
+                  .log = scratch_directory("case") + "/output",
+                  .environment = {{api_variable, api.directory()},
+                                  {"TMPDIR", scratch_directory("tmp")},
+                                  {"KEEP_SCRATCH", environment("KEEP_SCRATCH")}}}) {}
+
+  // Nothing while it runs. Otherwise it reports the case, and says whether it passed.
+  std::optional<bool> finish() {
+    const Duration taken = now() - started_;
+    const bool late = taken > test_.limit;
+    if (late) process_.signal(SIGTERM);
+    if (process_.running()) return std::nullopt;
+    const bool passed = process_.status() == 0;
+    fmt::print("{} {:5.1f}s  {}\n", passed ? "ok  " : "FAIL", to_seconds(taken), test_.name);
+    if (!passed) fmt::print("{}{}\n", late ? "It ran out of time.\n" : "", process_.log());
+    return passed;
+  }
+
+  const std::string& name() const { return test_.name; }
+
+ private:
+  Case test_;
+  Time started_ = now();
+  Process process_;
+};
+
+int run_all(const Settings& settings) {
+  Doctest(settings.doctest_arguments + Words{"--list-test-cases", "--reporters=cases"}).run();
+  if (selected.empty()) throw std::runtime_error("no case matches; --list-test-cases shows their names");
+  std::stable_sort(selected.begin(), selected.end(), [](auto& a, auto& b) { return a.limit > b.limit; });
+  fmt::print("Starting etcd and kube-apiserver for {} cases\n", selected.size());
+  const ControlPlane control_plane;
+
+  std::list<RunningCase> running;
+  Words failed;
+  for (auto next = selected.begin(); next != selected.end() || !running.empty(); sleep_for(50ms)) {
+    if (next != selected.end() && running.size() < settings.jobs) {
+      running.emplace_back(*next++, settings.doctest_arguments, control_plane.api());
+    }
+    running.remove_if([&](RunningCase& test) {
+      const auto passed = test.finish();
+      if (passed == false) failed.push_back(test.name());
+      return passed.has_value();
+    });
+  }
+  for (const auto& name : failed) fmt::print("failed: {}\n", name);
+  fmt::print("{} passed, {} failed\n", selected.size() - failed.size(), failed.size());
+  return failed.empty() ? 0 : 1;
+}
+
+int run_program(const Words& arguments) {
+  if (!environment(api_variable).empty()) {
+    return run_tidily(Logs::show_on_failure, [&] { return Doctest(arguments).run(); });
+  }
+  return run_tidily(Logs::hide, [&] {
+    const Settings settings = read_settings(arguments);
+    return is_query(settings.doctest_arguments) ? Doctest(settings.doctest_arguments).run()
+                                                : run_all(settings);
+  });
+}
+
+}  // namespace
+
+const Api& shared_api() {
+  static const Api api(environment(api_variable));
+  return api;
+}
+
+}  // namespace leasekeeper::support
+
+int main(int argc, char** argv) { return leasekeeper::support::run_program({argv + 1, argv + argc}); }

@@ -1,0 +1,4 @@
+e2e_sources = files(
+  'main.cpp',
+  'rig_test.cpp',
+)

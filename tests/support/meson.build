@@ -1,0 +1,37 @@
+support_needs = [base_dep, curl, dependency('openssl')]
+support_library = static_library(
+  'support',
+  files(
+    'api.cpp',
+    'client_go.cpp',
+    'control_plane.cpp',
+    'faults.cpp',
+    'files.cpp',
+    'http.cpp',
+    'http_server.cpp',
+    'process.cpp',
+    'proxy.cpp',
+    'record.cpp',
+    'replica.cpp',
+    'scratch.cpp',
+    'site.cpp',
+    'sockets.cpp',
+    'throttle.cpp',
+    'wait.cpp',
+  ),
+  include_directories: tests_include,
+  dependencies: support_needs,
+  override_options: test_options,
+)
+support_dep = declare_dependency(
+  include_directories: tests_include,
+  dependencies: support_needs,
+  link_with: support_library,
+)
+
+test_controller = executable(
+  'test-controller',
+  files('controller/endpoints.cpp', 'controller/main.cpp', 'controller/orders.cpp'),
+  dependencies: support_dep,
+  override_options: test_options,
+)
