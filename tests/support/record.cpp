@@ -81,10 +81,12 @@ void Record::catch_up() {
 }
 
 void Record::add(const Entry& entry) {
-  // PIDs are reused, so an entry belongs to the latest start with its PID.
+  // PIDs are reused, and pods have their own, so an entry belongs to its replica's latest start with that
+  // PID.
   if (entry.event == "start") runs_.push_back({.start = entry, .last = entry.time});
-  const auto run =
-      std::find_if(runs_.rbegin(), runs_.rend(), [&](const Run& r) { return r.pid() == entry.main_pid; });
+  const auto run = std::find_if(runs_.rbegin(), runs_.rend(), [&](const Run& r) {
+    return r.pid() == entry.main_pid && r.start.replica == entry.replica;
+  });
   if (run == runs_.rend()) throw std::runtime_error("work without a start: " + format_entry(entry));
   run->last = std::max(run->last, entry.time);
   if (std::count(run->pids.begin(), run->pids.end(), entry.pid) == 0) run->pids.push_back(entry.pid);
