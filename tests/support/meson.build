@@ -31,7 +31,7 @@ support_dep = declare_dependency(
 
 test_controller = executable(
   'test-controller',
-  files('controller/endpoints.cpp', 'controller/main.cpp', 'controller/orders.cpp'),
+  files('controller/endpoints.cpp', 'controller/main.cpp', 'controller/orders.cpp', 'controller/reconciler.cpp'),
   dependencies: support_dep,
   override_options: test_options,
 )

@@ -40,6 +40,13 @@ int Run::count(const std::string& event) const {
   return std::count_if(events.begin(), events.end(), [&](const Entry& e) { return e.event == event; });
 }
 
+Time Run::time_of(const std::string& event) const {
+  for (const auto& entry : events) {
+    if (entry.event == event) return entry.time;
+  }
+  throw std::runtime_error(describe(*this) + " has no " + event + " on record");
+}
+
 Record::Record(std::string path) : path_(std::move(path)) {
   append_file(path_, "");
   ::chmod(path_.c_str(), 0666);  // Controllers may run as other users.

@@ -33,6 +33,7 @@ struct Run {
 
   pid_t pid() const { return start.main_pid; }
   int count(const std::string& event) const;
+  Time time_of(const std::string& event) const;  // the first; throws if there was none
 };
 
 // Follows the file as it grows.

@@ -37,10 +37,15 @@ Replica::Replica(Site& site, std::string name, ReplicaOptions options)
   if (options_.form != Form::wrapper) start_container();
 }
 
+void Replica::use_admin_token() const {
+  site_.api().write_kubeconfig(kubeconfig(), proxy_.url(), site_.api().admin_token(), site_.name_space());
+}
+
 Words Replica::expand(Words words) const {
   for (auto& word : words) {
     replace(word, controller_url, "http://" + address(controller_port_));
     replace(word, own_kubeconfig, kubeconfig());
+    replace(word, own_api_url, proxy_.url());
   }
   return words;
 }
@@ -86,6 +91,7 @@ void Replica::start_keeper() {
                          .log = directory_ + "/keeper.log",
                          .environment = environment,
                          .user = options_.keeper_user,
+                         .output = options_.form == Form::wrapper ? options_.controller_output : "",
                          .errors = options_.keeper_errors});
   eventually(name_ + "'s keeper answers or has exited",
              [this] { return get("/healthz").status != 0 || !keeper_->running(); });
@@ -100,7 +106,8 @@ void Replica::start_container() {
       Launch{.command = (options_.form == Form::sidecar ? shim : Words{}) + controller_command(),
              .log = directory_ + "/container.log",
              .environment = {{"POD_NAME", name_}},
-             .user = options_.container_user});
+             .user = options_.container_user,
+             .output = options_.controller_output});
 }
 
 pid_t Replica::shim_pid() {

@@ -19,14 +19,15 @@ struct ReplicaOptions {
   bool start = true;        // else call start_keeper() and start_container()
   std::optional<uid_t> keeper_user;
   std::optional<uid_t> container_user;
-  std::string keeper_errors;  // as in Launch
-  std::string binary;         // instead of this build's
+  std::string keeper_errors;      // as in Launch
+  std::string controller_output;  // the same, for standard output
+  std::string binary;             // instead of this build's
 };
 
-// In `flags` and `command`, these stand for "http://127.0.0.1:PORT" of the replica's own test controller, and
-// for a kubeconfig that leads through its proxy.
-inline const std::string controller_url = "{controller}";
-inline const std::string own_kubeconfig = "{kubeconfig}";
+// Stand-ins, in `flags`, `orders` and `command`, for what only the replica knows.
+inline const std::string controller_url = "{controller}";  // its test controller's http://127.0.0.1:PORT
+inline const std::string own_api_url = "{api}";            // its proxy
+inline const std::string own_kubeconfig = "{kubeconfig}";  // which names that proxy
 
 // What would be one pod: a keeper and its controller, which reach the API server through their own proxy. Its
 // name is the pod's, so its identity is "<name>_<uuid>".
@@ -43,12 +44,16 @@ class Replica {
   int controller_port() const { return controller_port_; }
   Proxy& proxy() { return proxy_; }
 
+  // For real controllers, which need more rights than the site's account has. Call it before the start.
+  void use_admin_token() const;
+
   // The controller's container holds the shim in the sidecar form, and the bare controller in the attach
   // form. The wrapper form has none. Starting either kills its previous process.
   void start_keeper();
   void start_container();
   Process& keeper() { return *keeper_; }
   Process& container() { return *container_; }
+  Process& outermost() { return container_ ? *container_ : *keeper_; }  // the one above the controller
   pid_t shim_pid();
   std::string log() const;  // the keeper's, over all its starts
 

@@ -31,6 +31,12 @@ std::vector<Right> usual_rights(const std::string& lease) {
           {.resource = "events", .verbs = {"create"}}};
 }
 
+std::string pod_spec() {
+  return fmt::format(
+      R"({{"serviceAccountName":"{}","containers":[{{"name":"main","image":"localhost/none"}}]}})",
+      Site::account);
+}
+
 std::string create_namespace(const Api& api) {
   return api.create("/api/v1/namespaces", R"({"metadata":{"generateName":"site-"}})")["metadata"]["name"]
       .text();
@@ -108,10 +114,20 @@ void Site::await_renewals(int count) const {
   }
 }
 
+Json Site::create_workload(const std::string& resource, const std::string& name) const {
+  return api_.create(path(resource, "apps"), fmt::format(R"({{"metadata":{{"name":"{0}"}},"spec":{{
+      "selector":{{"matchLabels":{{"app":"{0}"}}}},
+      "template":{{"metadata":{{"labels":{{"app":"{0}"}}}},"spec":{1}}}}}}})",
+                                                         name, pod_spec()));
+}
+
+bool Site::has_pod_of(const std::string& workload) const {
+  return !api_.get(path("pods") + "?labelSelector=app%3D" + workload)["items"].items().empty();
+}
+
 Json Site::create_pod(const std::string& name) const {
-  return api_.create(path("pods"), fmt::format(R"({{"metadata":{{"name":"{}"}},"spec":{{
-      "serviceAccountName":"{}","containers":[{{"name":"controller","image":"localhost/none"}}]}}}})",
-                                               name, account));
+  return api_.create(path("pods"),
+                     fmt::format(R"({{"metadata":{{"name":"{}"}},"spec":{}}})", name, pod_spec()));
 }
 
 }  // namespace leasekeeper::support

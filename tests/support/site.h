@@ -67,6 +67,10 @@ class Site {
   std::int64_t term() const { return lease()["spec"]["leaseTransitions"].integer().value_or(0); }
   void await_renewals(int count) const;
 
+  // One replica of a pod template, as a Deployment or a ReplicaSet: create_workload("replicasets", "web").
+  Json create_workload(const std::string& resource, const std::string& name) const;
+  bool has_pod_of(const std::string& workload) const;
+
   // A Pod object, which no kubelet runs.
   Json create_pod(const std::string& name) const;
 

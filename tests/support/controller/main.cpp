@@ -8,6 +8,7 @@
 #include <set>
 
 #include "support/controller/endpoints.h"
+#include "support/controller/reconciler.h"
 #include "support/files.h"
 #include "support/record.h"
 #include "support/wait.h"
@@ -42,6 +43,7 @@ class Controller {
     for (const auto& order : orders) obey(order);
     if (const auto port = orders_.get("listen"); !port.empty())
       server_.emplace(std::stoi(port), endpoints(orders_));
+    if (!orders_.get("watch").empty()) start_reconciler(orders_, [this](const auto& event) { note(event); });
     for (;;) {
       note("work");
       await_signal();
@@ -80,9 +82,9 @@ class Controller {
   }
 
   void obey(const std::string& order) {
-    static const std::set<std::string> settings = {"follow",    "tick",     "stop-delay", "last-words",
-                                                   "listen",    "health",   "ready",      "metrics",
-                                                   "reconcile", "throttled"};
+    static const std::set<std::string> settings = {
+        "follow",    "tick",      "stop-delay", "last-words", "listen", "health",    "ready", "metrics",
+        "reconcile", "throttled", "watch",      "server",     "api",    "namespace", "elect"};
     const auto [name, value] = split(order, '=');
     if (name == "exit") {
       note("exit");

@@ -20,6 +20,7 @@
 //   metrics=STATE        the same, or huge (100 MB)
 //   reconcile=stuck      reports a work item that started now and never ends
 //   throttled=yes|no     reports a growing count of 429s
+//   watch=FLAW           reconciles ConfigMaps; see reconciler.h, which has the orders that go with it
 
 #include <map>
 #include <mutex>
