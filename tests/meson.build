@@ -25,7 +25,7 @@ subdir('e2e')
 e2e_tests = executable(
   'e2e-tests',
   e2e_sources,
-  dependencies: [support_dep, doctest_dep],
+  dependencies: e2e_dep,
   override_options: test_options,
 )
 alias_target('e2e', e2e_tests, test_controller, leasekeeper)

@@ -1,0 +1,57 @@
+// Sharing a Lease with kube-scheduler's own election, as during a rollout.
+#include "support/client_go.h"
+#include "e2e/e2e.h"
+#include "support/control_plane.h"
+
+namespace leasekeeper::support {
+namespace {
+
+TEST_CASE("client-go: it follows leasekeeper and takes over on a release") {
+  ExclusiveSite site;
+  Replica a(site, "a");
+  a.await_run(1);
+  ClientGoCandidate rival(site, "client-go");
+  THROUGHOUT(past_expiry, !rival.has_led());
+  a.keeper().signal(SIGTERM);
+  EVENTUALLY(rival.has_led());
+  CHECK(a.runs().at(0).count("exit") == 1);
+}
+
+TEST_CASE("client-go: leasekeeper follows it and takes over when it dies") {
+  ExclusiveSite site;
+  ClientGoCandidate rival(site, "client-go");
+  EVENTUALLY(rival.has_led());
+  const auto term = site.term();
+  const Replica a(site, "a");
+  EVENTUALLY(a.get("/").json()["name"].text() == site.holder());
+  THROUGHOUT(past_expiry, a.runs().empty());
+  rival.process().signal(SIGKILL);
+  CHECK(a.await_run(1).start.term == std::to_string(term + 1));
+}
+
+TEST_CASE("client-go: a cut-off controller is paused before it takes over") {
+  ExclusiveSite site;
+  Replica a(site, "a");
+  const Run first = a.await_run(1);
+  const ClientGoCandidate rival(site, "client-go");
+  a.proxy().stall();
+  EVENTUALLY(site.holder() != first.start.holder);
+  CHECK(stopped(first.pid()));
+  a.proxy().heal();
+  EVENTUALLY(!alive(first.pid()));
+  CHECK(a.runs().at(0).count("SIGCONT") == 0);
+}
+
+TEST_CASE("client-go: a wrapped controller that still campaigns is reported with the remedy") {
+  ExclusiveSite site;
+  const Fd turn = await_turn_to_start(site.api());
+  Replica a(site, "a", {.command = kube_scheduler(own_kubeconfig) + election_flags(site), .start = false});
+  a.use_admin_token();
+  a.start_keeper();
+  EVENTUALLY(a.decisions("Misconfigured") >= 1);
+  CHECK(contains(a.status().dump(), "election"));
+  CHECK_FALSE(a.ready());
+}
+
+}  // namespace
+}  // namespace leasekeeper::support

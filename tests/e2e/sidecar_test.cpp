@@ -1,0 +1,108 @@
+#include <unistd.h>
+
+#include "e2e/e2e.h"
+
+namespace leasekeeper::support {
+namespace {
+
+const doctest::skip unless_root(::geteuid() != 0);
+
+// Somebody else's shim, at the replica's socket.
+Launch stranger(Site& site, const Replica& replica, std::optional<uid_t> user = {}) {
+  Words command = test_controller(site);
+  command[0] = copy_program(command[0], site.directory());
+  return {.command = Words{replica.share() + "/leasekeeper", "shim", "--"} + command,
+          .log = site.directory() + "/stranger.log",
+          .environment = {{"POD_NAME", "stranger"}},
+          .user = user};
+}
+
+TEST_CASE("sidecar: a keeper neither campaigns nor is ready until its shim answers") {
+  ExclusiveSite site;
+  Replica a(site, "a", {.form = Form::sidecar, .start = false});
+  a.start_keeper();
+  CHECK(contents(a.share() + "/leasekeeper") == contents(built("leasekeeper")));
+  CHECK(a.state() == "absent");
+  THROUGHOUT(2s, site.holder().empty() && !a.ready());
+  a.start_container();
+  a.await_work();
+  EVENTUALLY(a.ready());
+}
+
+TEST_CASE("sidecar: a shim that starts first waits for its keeper") {
+  ExclusiveSite site;
+  Replica a(site, "a", {.form = Form::sidecar, .start = false});
+  a.start_container();
+  THROUGHOUT(2s, a.runs().empty() && a.container().running());
+  a.start_keeper();
+  CHECK(a.await_run(1).start.holder == site.holder());
+}
+
+TEST_CASE("sidecar: SIGTERM ends a shim that has no keeper") {
+  ExclusiveSite site({.timings = default_timings});
+  Replica a(site, "a", {.form = Form::sidecar});
+  a.await_run(1);
+  a.keeper().signal(SIGKILL);
+  a.keeper().wait();
+  a.container().signal(SIGTERM);
+  CHECK(a.container().wait() == 0);
+  CHECK(a.runs().at(0).count("SIGTERM") == 1);
+}
+
+TEST_CASE("sidecar: a container that starts again gets a fresh controller") {
+  ExclusiveSite site;
+  Replica a(site, "a", {.form = Form::sidecar});
+  a.await_run(1);
+  std::size_t started = 1;
+  for (const int signal : {SIGKILL, SIGTERM}) {
+    a.container().signal(signal);
+    a.container().wait();
+    EVENTUALLY(a.state() == "absent");
+    a.start_container();
+    CHECK(a.await_run(++started).start.holder == site.holder());
+  }
+}
+
+TEST_CASE("sidecar: the keeper and the shim need no common user" * unless_root) {
+  Pair pair({.form = Form::sidecar, .keeper_user = 61001, .container_user = 61002});
+  pair.a.proxy().refuse();
+  pair.b.await_run(1);
+  pair.a.proxy().heal();
+  EVENTUALLY(!alive(pair.first.pid()));
+}
+
+TEST_CASE("strangers: a second shim gets no permit and does not disturb the first") {
+  Pair pair({.form = Form::sidecar});
+  Process second(stranger(pair.site, pair.a));
+  THROUGHOUT(3s, pair.site.record().runs("stranger").empty());
+  second.signal(SIGTERM);
+  second.wait();
+  pair.check_same_controller_carries_on();
+  CHECK(pair.a.runs().at(0).events.size() == 1);  // its start, and no signal
+}
+
+TEST_CASE("strangers: after the first shim only its user is accepted" * unless_root) {
+  ExclusiveSite site;
+  Replica a(site, "a", {.form = Form::sidecar, .keeper_user = 61001, .container_user = 61002});
+  a.await_run(1);
+  a.container().signal(SIGKILL);
+  EVENTUALLY(a.state() == "absent");
+  const Process other_user(stranger(site, a, 61003));
+  THROUGHOUT(past_expiry, site.record().runs("stranger").empty() && a.state() == "absent");
+  a.start_container();
+  a.await_run(2);
+}
+
+TEST_CASE("strangers: the shared folder and the shim hold no credential") {
+  ExclusiveSite site;
+  Replica a(site, "a", {.form = Form::sidecar, .flags = {"--log-level", "debug"}});
+  const auto process = "/proc/" + std::to_string(a.await_run(1).pid());
+  for (const auto& path : files_under(a.share()) + Words{process + "/environ", process + "/cmdline"}) {
+    CHECK_FALSE(contains(contents(path), site.token()));
+  }
+  CHECK_FALSE(a.container().logged(site.token()));
+  CHECK_FALSE(a.keeper().logged(site.token()));
+}
+
+}  // namespace
+}  // namespace leasekeeper::support
