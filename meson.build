@@ -22,4 +22,5 @@ leasekeeper = executable('leasekeeper', 'src/main.cpp', dependencies: cli_dep, i
 
 if get_option('tests')
   subdir('tests')
+  subdir('tools/demo')
 endif

@@ -1,0 +1,8 @@
+# shellcheck shell=bash
+# Sourced by ./dev.
+
+demo() {
+  need_kubernetes
+  build leasekeeper tools/demo/demo
+  exec build/tools/demo/demo
+}

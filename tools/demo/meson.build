@@ -1,0 +1,1 @@
+executable('demo', 'main.cpp', dependencies: support_dep, override_options: test_options)
