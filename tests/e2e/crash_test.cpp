@@ -16,7 +16,7 @@ void check_takeover_after(Form form, const Words& orders, int keeper_signal, int
   ::kill(shim, shim_signal);
   pair.a.keeper().signal(keeper_signal);
   pair.b.await_run(1);
-  for (const pid_t pid : pair.a.runs().at(0).pids) CHECK((stopped(pid) || !alive(pid)));
+  for (const pid_t pid : pair.a.await_run(1).pids) CHECK((stopped(pid) || !alive(pid)));
 
   if (stopped(shim)) ::kill(shim, SIGCONT);
   pair.a.keeper().signal(SIGCONT);
@@ -42,7 +42,7 @@ TEST_BOTH_FORMS("promise 1: a paused controller does not wake when its shim is k
   pair.a.proxy().stall();
   pair.b.await_run(1);
   ::kill(pair.a.shim_pid(), SIGKILL);
-  for (const pid_t pid : pair.a.runs().at(0).pids) EVENTUALLY(!alive(pid));
+  for (const pid_t pid : pair.a.await_run(1).pids) EVENTUALLY(!alive(pid));
 }
 
 TEST_BOTH_FORMS("promise 1: a controller that ignores SIGTERM and forks is killed before the release") {
@@ -51,7 +51,7 @@ TEST_BOTH_FORMS("promise 1: a controller that ignores SIGTERM and forks is kille
   const Time asked = now();
   pair.a.outermost().signal(SIGTERM);
   CHECK(pair.b.await_run(1).start.time >= asked + 1s);
-  for (const pid_t pid : pair.a.runs().at(0).pids) CHECK_FALSE(alive(pid));
+  for (const pid_t pid : pair.a.await_run(1).pids) CHECK_FALSE(alive(pid));
 }
 
 TEST_CASE("promise 1: what a crashed controller forked is gone before the next one starts") {
@@ -59,7 +59,7 @@ TEST_CASE("promise 1: what a crashed controller forked is gone before the next o
   EVENTUALLY(pair.a.runs().at(0).pids.size() == 5);
   pair.a.tell("exit=1");
   pair.a.await_run(2);
-  for (const pid_t pid : pair.a.runs().at(0).pids) CHECK_FALSE(alive(pid));
+  for (const pid_t pid : pair.a.await_run(1).pids) CHECK_FALSE(alive(pid));
 }
 
 TEST_CASE("promise 6: a keeper that comes back within the permit costs the controller nothing") {
