@@ -15,4 +15,5 @@ yaml_cpp = dependency('yaml-cpp')
 
 subdir('core')
 subdir('base')
+subdir('kube')
 subdir('cli')

@@ -1,8 +1,9 @@
 cli_sources = files(
+  'cluster_flags.cpp',
   'commands.cpp',
   'flags.cpp',
 )
-cli_needs = [base_dep, cxxopts]
+cli_needs = [base_dep, cxxopts, kube_dep]
 
 cli_dep = declare_dependency(
   dependencies: cli_needs,

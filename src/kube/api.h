@@ -22,6 +22,9 @@ struct ApiRequest {
   std::string content_type = "application/json";
   std::string right;  // what RBAC must allow, for the message on a 403: `create events in namespace "x"`
   CallOptions options;
+  std::function<bool(std::string_view)> on_data;  // as in HttpRequest
+  std::string accept = "application/json";
+  std::size_t body_limit = HttpRequest().body_limit;
 };
 
 struct ApiReply {
@@ -30,9 +33,13 @@ struct ApiReply {
   std::string body;
   Duration retry_after{};
   std::string error;
+  std::string priority_level;  // the UID of the level that API Priority and Fairness gave the request
 };
 
+class Credentials;
+
 // Authenticated requests to the API server. A rotated token, certificate or CA is picked up.
+// It must outlive its calls.
 class ApiClient {
  public:
   ApiClient(Loop& loop, Cluster cluster);
@@ -42,6 +49,13 @@ class ApiClient {
   std::string bearer_token();  // the current one; empty if the credentials are of another kind
 
   [[nodiscard]] CallHandle send(ApiRequest request, std::function<void(ApiReply)> on_done);
+
+ private:
+  class Exchange;
+
+  Loop& loop_;
+  HttpClient http_;
+  std::unique_ptr<Credentials> credentials_;
 };
 
 }  // namespace leasekeeper::kube

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -9,6 +10,13 @@
 #include "base/loop.h"
 
 namespace leasekeeper::kube {
+
+// All PEM text.
+struct TlsFiles {
+  std::string authority;  // the only roots to trust; empty: the system's
+  std::string certificate;
+  std::string key;
+};
 
 struct HttpRequest {
   std::string method = "GET";
@@ -21,6 +29,9 @@ struct HttpRequest {
   std::string proxy;  // empty: none, whatever the environment says
   // Takes the body of a 2xx reply piece by piece, instead of HttpResponse::body. False ends the transfer.
   std::function<bool(std::string_view)> on_data;
+  std::size_t body_limit = 4 << 20;  // of HttpResponse::body; the API server stores nothing over 3 MiB
+  TlsFiles tls;
+  std::string tls_server_name;  // what the certificate must name, if not the URL's host
 };
 
 struct HttpResponse {
@@ -28,11 +39,20 @@ struct HttpResponse {
   std::string error;  // why the transfer did not complete; empty if it did
   std::string body;
   Duration retry_after{};
+  bool connected = false;                      // false: no byte of the request can have been sent
+  bool untrusted = false;                      // the server's certificate was refused
+  std::map<std::string, std::string> headers;  // names in lower case
 };
 
 // A request under way. Destroying it cancels the request, and may be done inside its own completion
 // callback. No callback runs before the call that started the request has returned.
-class Call;
+class Call {
+ public:
+  Call() = default;
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  virtual ~Call() = default;
+};
 using CallHandle = std::shared_ptr<Call>;
 
 // libcurl's multi interface on the loop. Nothing in it blocks, name look-ups included.
@@ -42,6 +62,13 @@ class HttpClient {
   ~HttpClient();
 
   [[nodiscard]] CallHandle send(HttpRequest request, std::function<void(HttpResponse)> on_done);
+
+ private:
+  class Pool;
+  class Transfer;
+
+  Loop& loop_;
+  std::shared_ptr<Pool> pool_;
 };
 
 // Why `url` is no http or https URL; empty if it is one.

@@ -1,0 +1,177 @@
+#include "kube/leases.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/json.h"
+#include "base/string_tools.h"
+#include "kube/lease_json.h"
+#include "kube/url.h"
+
+namespace leasekeeper::kube {
+namespace {
+
+constexpr std::size_t longest_watch_line = 4 << 20;
+constexpr Duration watch_grace = 2s;  // for the server to end a watch by itself
+constexpr const char* not_a_lease = "the reply is not a Lease: check that the address is an API server's";
+
+LeaseReply without_record(ApiReply reply) {
+  // A 404 from a proxy in between says nothing about the Lease.
+  if (reply.outcome == Outcome::not_found && Json::parse(reply.body)["reason"].text() != "NotFound") {
+    reply.outcome = Outcome::failed;
+  }
+  return {.outcome = reply.outcome, .retry_after = reply.retry_after, .error = std::move(reply.error)};
+}
+
+LeaseReply with_record(ApiReply reply) {
+  if (reply.outcome != Outcome::ok) return without_record(std::move(reply));
+  auto record = decode_lease(Json::parse(reply.body));
+  if (!record) return {.error = not_a_lease};
+  return {.outcome = Outcome::ok, .record = std::move(record)};
+}
+
+// Cuts a watch's stream into events. It outlives the handle while a callback runs.
+class WatchStream {
+ public:
+  explicit WatchStream(LeaseWatcher watcher) : watcher_(std::move(watcher)) {}
+
+  std::weak_ptr<Call> call;
+
+  bool take(std::string_view piece) {
+    while (!failure_ && !call.expired()) {
+      const auto end = piece.find('\n');
+      line_ += piece.substr(0, end);
+      if (line_.size() > longest_watch_line) {
+        failure_ = {.error = fmt::format("a watch event is over the limit of {} bytes", longest_watch_line)};
+      } else if (end == std::string_view::npos) {
+        return true;
+      } else {
+        piece.remove_prefix(end + 1);
+        if (const auto line = std::exchange(line_, {}); !trim(line).empty()) report(Json::parse(line));
+      }
+    }
+    return false;
+  }
+
+  void end(ApiReply reply) {
+    if (!failure_ && reply.outcome == Outcome::ok && !trim(line_).empty()) {
+      failure_ = {.error = "the watch ended in the middle of an event"};
+    }
+    watcher_.on_end(failure_ ? *failure_ : without_record(std::move(reply)));
+  }
+
+ private:
+  void report(const Json& event) {
+    const auto type = event["type"].text();
+    if (type == "BOOKMARK") return;
+    if (type == "ERROR") return report_error(event["object"]);
+    auto record = decode_lease(event["object"]);
+    if (record && (type == "ADDED" || type == "MODIFIED")) return watcher_.on_change(std::move(*record));
+    if (record && type == "DELETED") return watcher_.on_delete(std::move(*record));
+    failure_ = {.error = not_a_lease};
+  }
+
+  void report_error(const Json& status) {
+    const auto code = static_cast<int>(status["code"].integer().value_or(0));
+    const auto seconds =
+        std::clamp<std::int64_t>(status["details"]["retryAfterSeconds"].integer().value_or(0), 0, 3600);
+    failure_ = {
+        .outcome = code == 410   ? Outcome::conflict
+                   : code == 429 ? Outcome::throttled
+                                 : Outcome::failed,
+        .retry_after = std::chrono::seconds(seconds),
+        .error = fmt::format("the watch ended with {}: {}", code, shorten(status["message"].text(), 400))};
+  }
+
+  LeaseWatcher watcher_;
+  std::string line_;
+  std::optional<LeaseReply> failure_;
+};
+
+bool is_dns_label(std::string_view text) {
+  return !text.empty() && text.front() != '-' && text.back() != '-' &&
+         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
+}
+
+}  // namespace
+
+LeaseClient::LeaseClient(ApiClient& api, std::string namespace_name, std::string name)
+    : api_(api), namespace_(std::move(namespace_name)), name_(std::move(name)) {}
+
+CallHandle LeaseClient::read(CallOptions options, std::function<void(LeaseReply)> on_done) {
+  return send(request("GET", "get", options), std::move(on_done));
+}
+
+CallHandle LeaseClient::write(const LeaseWrite& write, CallOptions options,
+                              std::function<void(LeaseReply)> on_done) {
+  auto call = write.base ? request("PUT", "update", options) : request("POST", "create", options);
+  call.body = encode_lease(write, namespace_, name_);
+  if (write.base) return send(std::move(call), std::move(on_done));
+
+  call.path = leases_path(namespace_);
+  return send(std::move(call), [on_done = std::move(on_done), name = namespace_](LeaseReply reply) {
+    // Not `not_found`, which would be an invitation to create the Lease.
+    if (reply.outcome == Outcome::not_found) {
+      reply = {.error = fmt::format(
+                   "there is no namespace \"{}\": create it, or choose another with --namespace", name)};
+    }
+    on_done(std::move(reply));
+  });
+}
+
+CallHandle LeaseClient::annotate(const LeaseRecord& base, const Annotations& annotations, CallOptions options,
+                                 std::function<void(LeaseReply)> on_done) {
+  auto call = request("PUT", "update", options);
+  call.body = encode_annotated(base, annotations);
+  return send(std::move(call), std::move(on_done));
+}
+
+CallHandle LeaseClient::watch(std::uint64_t version, CallOptions options, LeaseWatcher watcher) {
+  const auto seconds =
+      std::max(std::chrono::ceil<std::chrono::seconds>(options.timeout), std::chrono::seconds(1));
+  options.timeout = seconds + watch_grace;
+  auto call = request("GET", "watch", options);
+  // The selector also lets a Role with resourceNames allow the watch.
+  call.path =
+      fmt::format("{}?watch=1&fieldSelector={}&resourceVersion={}&timeoutSeconds={}", leases_path(namespace_),
+                  url_escape("metadata.name=" + name_), version, seconds.count());
+  const auto stream = std::make_shared<WatchStream>(std::move(watcher));
+  call.on_data = [stream](std::string_view piece) { return stream->take(piece); };
+  auto handle = api_.send(std::move(call), [stream](ApiReply reply) { stream->end(std::move(reply)); });
+  stream->call = handle;
+  return handle;
+}
+
+ApiRequest LeaseClient::request(std::string method, std::string_view verb, CallOptions options) const {
+  return {.method = std::move(method),
+          .path = leases_path(namespace_) + "/" + url_escape(name_),
+          .right = fmt::format("{} leases.coordination.k8s.io \"{}\" in namespace \"{}\"", verb, name_,
+                               namespace_),
+          .options = options};
+}
+
+CallHandle LeaseClient::send(ApiRequest request, std::function<void(LeaseReply)> on_done) {
+  return api_.send(std::move(request), [on_done = std::move(on_done)](ApiReply reply) {
+    on_done(with_record(std::move(reply)));
+  });
+}
+
+std::string leases_path(std::string_view namespace_name) {
+  return fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases", url_escape(namespace_name));
+}
+
+std::string lease_name_problem(std::string_view name) {
+  const auto labels = split(name, '.');
+  const bool none_empty = std::ssize(labels) == std::count(name.begin(), name.end(), '.') + 1;
+  if (name.size() <= 253 && none_empty && std::all_of(labels.begin(), labels.end(), is_dns_label)) return "";
+  return "write at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end";
+}
+
+std::string namespace_problem(std::string_view name) {
+  if (name.size() <= 63 && is_dns_label(name)) return "";
+  return "write at most 63 lower-case letters, digits and '-', with a letter or digit at each end";
+}
+
+}  // namespace leasekeeper::kube

@@ -1,0 +1,20 @@
+kube_sources = files(
+  'api.cpp',
+  'base64.cpp',
+  'cluster.cpp',
+  'credentials.cpp',
+  'exec_plugin.cpp',
+  'http.cpp',
+  'kubeconfig.cpp',
+  'lease_json.cpp',
+  'leases.cpp',
+  'pods.cpp',
+  'proxy.cpp',
+  'url.cpp',
+)
+kube_needs = [base_dep, curl, yaml_cpp]
+
+kube_dep = declare_dependency(
+  dependencies: kube_needs,
+  link_with: static_library('kube', kube_sources, dependencies: kube_needs),
+)

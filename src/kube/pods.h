@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "kube/api.h"
+
+namespace leasekeeper::kube {
+
+struct Pod {
+  std::string namespace_name;
+  std::string name;  // empty: this is no pod
+  std::string uid;   // may be empty
+};
+
+// A pod is $POD_NAME, or a service account's namespace file and the host name.
+Pod own_pod(const std::string& service_account = service_account_folder);
+
+struct EventInfo {
+  std::string namespace_name;  // the pod's
+  std::string pod_name;        // empty: the Event is about the Lease, and goes in the Lease's namespace
+  std::string pod_uid;
+  std::string lease_namespace;
+  std::string lease_name;
+  std::string identity;
+  std::string reason;
+  std::string message;
+  bool warning = false;
+};
+
+// A core/v1 Event, because the stock Roles of controllers allow no other.
+ApiRequest event_request(const EventInfo& event);
+
+// Lists the Events in a namespace that event_request made for a Lease.
+ApiRequest event_list_request(const std::string& namespace_name, const std::string& lease_namespace,
+                              const std::string& lease_name);
+
+// Sets the label leasekeeper.io/role.
+ApiRequest label_request(const std::string& namespace_name, const std::string& pod, const std::string& role);
+
+ApiRequest eviction_request(const std::string& namespace_name, const std::string& pod);
+
+}  // namespace leasekeeper::kube

@@ -1,0 +1,42 @@
+#include "kube/url.h"
+
+#include <curl/curl.h>
+
+#include <memory>
+
+#include "base/string_tools.h"
+
+namespace leasekeeper::kube {
+namespace {
+
+std::string take(char* allocated) {
+  std::string text = allocated != nullptr ? allocated : "";
+  curl_free(allocated);
+  return text;
+}
+
+}  // namespace
+
+std::optional<Url> parse_url(const std::string& text) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url(curl_url(), curl_url_cleanup);
+  if (text.find("://") == std::string::npos || text.find('\0') != std::string::npos ||
+      curl_url_set(url.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME) != CURLUE_OK) {
+    return std::nullopt;
+  }
+  const auto part = [&](CURLUPart which) {
+    char* value = nullptr;
+    curl_url_get(url.get(), which, &value, CURLU_DEFAULT_PORT);
+    return take(value);
+  };
+  Url parts{lower_case(part(CURLUPART_SCHEME)), part(CURLUPART_HOST), part(CURLUPART_PORT),
+            part(CURLUPART_PATH), part(CURLUPART_QUERY)};
+  if (parts.host.empty()) return std::nullopt;
+  return parts;
+}
+
+std::string url_escape(std::string_view text) {
+  if (text.empty()) return "";  // libcurl would take the length for "measure it yourself"
+  return take(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())));
+}
+
+}  // namespace leasekeeper::kube

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace leasekeeper::kube {
+
+struct Url {
+  std::string scheme;  // in lower case
+  std::string host;    // an IPv6 address keeps its brackets
+  std::string port;    // the scheme's, if none was written
+  std::string path;
+  std::string query;
+
+  std::string authority() const { return host + ":" + port; }
+};
+
+// Nothing unless the text has a scheme and a host.
+std::optional<Url> parse_url(const std::string& text);
+
+// Any text as one segment of a path or one value in a query.
+std::string url_escape(std::string_view text);
+
+}  // namespace leasekeeper::kube
