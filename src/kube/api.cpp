@@ -147,7 +147,7 @@ std::string ApiClient::bearer_token() {
 }
 
 CallHandle ApiClient::send(ApiRequest request, std::function<void(ApiReply)> on_done) {
-  const auto exchange = std::make_shared<Exchange>(*this, std::move(request), std::move(on_done));
+  auto exchange = std::make_shared<Exchange>(*this, std::move(request), std::move(on_done));
   exchange->begin();
   return exchange;
 }

@@ -11,7 +11,7 @@ namespace leasekeeper::kube {
 
 struct CallOptions {
   Duration timeout = 10s;
-  // Asks for a new connection, and retires the pooled ones, which may have died in the same way.
+  // Asks for a new connection, and closes the idle ones, which may have died in the same way.
   bool fresh_connection = false;
 };
 

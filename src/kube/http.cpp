@@ -16,7 +16,8 @@
 namespace leasekeeper::kube {
 namespace {
 
-constexpr long most_pooled_connections = 8;
+constexpr std::size_t most_idle_lines = 3;
+constexpr long most_servers_a_line = 4;
 constexpr long longest_idle_seconds = 80;  // the API server closes a connection after 90
 constexpr long keepalive_seconds = 30;
 constexpr long smallest_upload_buffer = 16384;
@@ -39,34 +40,38 @@ int close_on_exec(void* /*unused*/, curl_socket_t socket, curlsocktype /*purpose
 
 }  // namespace
 
-// A multi handle, and so a set of connections. Retiring it is the only way to keep libcurl from reusing them.
-// It lives until its last transfer has ended.
-class HttpClient::Pool : public std::enable_shared_from_this<Pool> {
+// A multi handle that carries one transfer at a time, and so holds one connection to a server. Within one
+// handle libcurl would choose among the connections itself, and it takes the oldest, which may be long dead.
+class HttpClient::Line : public std::enable_shared_from_this<Line> {
  public:
-  explicit Pool(Loop& loop);
+  explicit Line(Loop& loop);
 
   void add(CURL* easy, std::weak_ptr<Transfer> transfer);
-  void remove(CURL* easy);
+  void remove(CURL* easy) { curl_multi_remove_handle(multi_.get(), easy); }
 
-  bool retired = false;
+  Time answered = long_ago;
 
  private:
-  static int on_socket(CURL* easy, curl_socket_t socket, int wanted, void* pool, void* unused);
-  static int on_timeout(CURLM* multi, long milliseconds, void* pool);
+  static int on_socket(CURL* easy, curl_socket_t socket, int wanted, void* line, void* unused);
+  static int on_timeout(CURLM* multi, long milliseconds, void* line);
   void act(curl_socket_t socket, int event);
 
   Loop& loop_;
   Timer timer_;
   std::map<curl_socket_t, FdWatch> sockets_;
-  std::map<CURL*, std::weak_ptr<Transfer>> transfers_;
+  std::weak_ptr<Transfer> transfer_;
   std::unique_ptr<CURLM, Releaser<curl_multi_cleanup>> multi_;  // last: its clean-up calls back
 };
 
 // libcurl forbids calls into it from its callbacks. They only take notes here, and deliver() acts on them.
 class HttpClient::Transfer : public Call {
  public:
-  Transfer(std::shared_ptr<Pool> pool, HttpRequest request, std::function<void(HttpResponse)> on_done)
-      : pool_(std::move(pool)), request_(std::move(request)), on_done_(std::move(on_done)) {
+  Transfer(std::shared_ptr<Line> line, std::weak_ptr<IdleLines> idle, HttpRequest request,
+           std::function<void(HttpResponse)> on_done)
+      : line_(std::move(line)),
+        idle_(std::move(idle)),
+        request_(std::move(request)),
+        on_done_(std::move(on_done)) {
     set_target();
     set_message();
     set_connection();
@@ -86,7 +91,7 @@ class HttpClient::Transfer : public Call {
       const bool go_on = (*on_data)(piece);
       if (self = weak.lock(); self && !go_on) self->result_ = CURLE_ABORTED_BY_CALLBACK;
     }
-    if (auto self = weak.lock(); self && self->result_ && self->pool_) {
+    if (auto self = weak.lock(); self && self->result_ && self->line_) {
       auto response = self->finish(*self->result_);
       const auto on_done = std::move(self->on_done_);
       self.reset();
@@ -219,21 +224,33 @@ class HttpClient::Transfer : public Call {
     for (curl_header* header = nullptr; (header = curl_easy_nextheader(easy(), CURLH_HEADER, -1, header));) {
       response_.headers[lower_case(header->name)] = header->value;
     }
-    // Whatever silenced this connection has probably silenced the idle ones too.
-    if (result == CURLE_OPERATION_TIMEDOUT) pool_->retired = true;
+    if (const auto idle = idle_.lock()) update(*idle, result);
     detach();
     return std::move(response_);
   }
 
+  void update(IdleLines& idle, CURLcode result) {
+    if (result == CURLE_OK) {
+      line_->answered = now();
+      if (idle.size() == most_idle_lines) idle.erase(idle.begin());
+      idle.push_back(line_);
+    } else if (result == CURLE_OPERATION_TIMEDOUT) {
+      // Whatever silenced this connection has probably silenced all that have not been heard since.
+      std::erase_if(idle, [&](const auto& line) { return line->answered < started_; });
+    }
+  }
+
   void detach() {
-    if (pool_) pool_->remove(easy());
+    if (line_) line_->remove(easy());
     easy_.reset();
-    pool_.reset();
+    line_.reset();
   }
 
   using OnData = decltype(HttpRequest::on_data);
 
-  std::shared_ptr<Pool> pool_;  // empty once the transfer has ended
+  std::shared_ptr<Line> line_;  // empty once the transfer has ended
+  std::weak_ptr<IdleLines> idle_;
+  Time started_ = now();
   HttpRequest request_;
   std::shared_ptr<OnData> on_data_ = std::make_shared<OnData>(std::move(request_.on_data));
   std::function<void(HttpResponse)> on_done_;
@@ -246,28 +263,23 @@ class HttpClient::Transfer : public Call {
   std::unique_ptr<CURL, Releaser<curl_easy_cleanup>> easy_{curl_easy_init()};
 };
 
-HttpClient::Pool::Pool(Loop& loop)
+HttpClient::Line::Line(Loop& loop)
     : loop_(loop), timer_(loop, [this] { act(CURL_SOCKET_TIMEOUT, 0); }), multi_(curl_multi_init()) {
-  curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETFUNCTION, &Pool::on_socket);
+  curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETFUNCTION, &Line::on_socket);
   curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETDATA, this);
-  curl_multi_setopt(multi_.get(), CURLMOPT_TIMERFUNCTION, &Pool::on_timeout);
+  curl_multi_setopt(multi_.get(), CURLMOPT_TIMERFUNCTION, &Line::on_timeout);
   curl_multi_setopt(multi_.get(), CURLMOPT_TIMERDATA, this);
-  curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, most_pooled_connections);
+  curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, most_servers_a_line);
 }
 
-void HttpClient::Pool::add(CURL* easy, std::weak_ptr<Transfer> transfer) {
-  transfers_[easy] = std::move(transfer);
+void HttpClient::Line::add(CURL* easy, std::weak_ptr<Transfer> transfer) {
+  transfer_ = std::move(transfer);
   curl_multi_add_handle(multi_.get(), easy);
 }
 
-void HttpClient::Pool::remove(CURL* easy) {
-  transfers_.erase(easy);
-  curl_multi_remove_handle(multi_.get(), easy);
-}
-
-int HttpClient::Pool::on_socket(CURL* /*easy*/, curl_socket_t socket, int wanted, void* pool,
+int HttpClient::Line::on_socket(CURL* /*easy*/, curl_socket_t socket, int wanted, void* line,
                                 void* /*unused*/) {
-  auto& self = *static_cast<Pool*>(pool);
+  auto& self = *static_cast<Line*>(line);
   if (wanted == CURL_POLL_REMOVE) {
     self.sockets_.erase(socket);
     return 0;
@@ -282,12 +294,12 @@ int HttpClient::Pool::on_socket(CURL* /*easy*/, curl_socket_t socket, int wanted
   return 0;
 }
 
-int HttpClient::Pool::on_timeout(CURLM* /*multi*/, long milliseconds, void* pool) {
-  static_cast<Pool*>(pool)->timer_.set(milliseconds < 0 ? never : now() + milliseconds * 1ms);
+int HttpClient::Line::on_timeout(CURLM* /*multi*/, long milliseconds, void* line) {
+  static_cast<Line*>(line)->timer_.set(milliseconds < 0 ? never : now() + milliseconds * 1ms);
   return 0;
 }
 
-void HttpClient::Pool::act(curl_socket_t socket, int event) {
+void HttpClient::Line::act(curl_socket_t socket, int event) {
   const auto keep_alive = shared_from_this();
   int count = 0;
   curl_multi_socket_action(multi_.get(), socket, event, &count);
@@ -296,10 +308,10 @@ void HttpClient::Pool::act(curl_socket_t socket, int event) {
   curl_multi_timeout(multi_.get(), &milliseconds);
   on_timeout(multi_.get(), milliseconds, this);
 
-  while (const CURLMsg* message = curl_multi_info_read(multi_.get(), &count)) {
-    transfers_.at(message->easy_handle).lock()->note_end(message->data.result);
+  if (const CURLMsg* message = curl_multi_info_read(multi_.get(), &count)) {
+    transfer_.lock()->note_end(message->data.result);
   }
-  for (const auto& entry : std::map(transfers_)) Transfer::deliver(entry.second);
+  Transfer::deliver(std::weak_ptr(transfer_));  // a copy: a callback may start this line's next transfer
 }
 
 HttpClient::HttpClient(Loop& loop) : loop_(loop) {
@@ -309,9 +321,12 @@ HttpClient::HttpClient(Loop& loop) : loop_(loop) {
 HttpClient::~HttpClient() = default;
 
 CallHandle HttpClient::send(HttpRequest request, std::function<void(HttpResponse)> on_done) {
-  if (!pool_ || pool_->retired || request.fresh_connection) pool_ = std::make_shared<Pool>(loop_);
-  const auto transfer = std::make_shared<Transfer>(pool_, std::move(request), std::move(on_done));
-  pool_->add(transfer->easy(), transfer);
+  if (request.fresh_connection) idle_->clear();
+  if (idle_->empty()) idle_->push_back(std::make_shared<Line>(loop_));
+  const auto line = idle_->back();
+  idle_->pop_back();
+  auto transfer = std::make_shared<Transfer>(line, idle_, std::move(request), std::move(on_done));
+  line->add(transfer->easy(), transfer);
   return transfer;
 }
 

@@ -55,7 +55,8 @@ class Call {
 };
 using CallHandle = std::shared_ptr<Call>;
 
-// libcurl's multi interface on the loop. Nothing in it blocks, name look-ups included.
+// libcurl's multi interface on the loop. Nothing in it blocks, name look-ups included. A request goes
+// on the idle connection that answered last. `fresh_connection` closes the idle ones, but not those in use.
 class HttpClient {
  public:
   explicit HttpClient(Loop& loop);
@@ -64,11 +65,12 @@ class HttpClient {
   [[nodiscard]] CallHandle send(HttpRequest request, std::function<void(HttpResponse)> on_done);
 
  private:
-  class Pool;
+  class Line;
   class Transfer;
+  using IdleLines = std::vector<std::shared_ptr<Line>>;  // the most recently answered is last
 
   Loop& loop_;
-  std::shared_ptr<Pool> pool_;
+  std::shared_ptr<IdleLines> idle_ = std::make_shared<IdleLines>();
 };
 
 // Why `url` is no http or https URL; empty if it is one.
