@@ -1,7 +1,7 @@
 #include "kube/kubeconfig.h"
 
 #include <fmt/format.h>
-#include <yaml-cpp/emitfromevents.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -112,6 +112,21 @@ class Section {
   std::string file_;
 };
 
+struct IgnoreEvents : YAML::EventHandler {
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+
+  void OnDocumentStart(Mark) override {}
+  void OnDocumentEnd() override {}
+  void OnNull(Mark, YAML::anchor_t) override {}
+  void OnAlias(Mark, YAML::anchor_t) override {}
+  void OnScalar(Mark, Text, YAML::anchor_t, Text) override {}
+  void OnSequenceStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+};
+
 // yaml-cpp queues every open bracket before it checks the depth, and finds endless empty documents in a
 // stray comma. Both would take all the memory there is.
 void check_limits(const std::string& text, const std::string& path) {
@@ -121,8 +136,7 @@ void check_limits(const std::string& text, const std::string& path) {
   }
   std::istringstream stream(text);
   YAML::Parser parser(stream);
-  YAML::Emitter unused;
-  YAML::EmitFromEvents sink(unused);
+  IgnoreEvents sink;
   for (int count = 1; parser.HandleNextDocument(sink); ++count) {
     if (count > most_documents) {
       throw std::runtime_error(fmt::format("{} has a stray comma or over {} documents: is it a kubeconfig?",
