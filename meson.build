@@ -19,6 +19,7 @@ endif
 subdir('src')
 
 leasekeeper = executable('leasekeeper', 'src/main.cpp', dependencies: cli_dep, install: true)
+install_symlink('kubectl-leasekeeper', pointing_to: 'leasekeeper', install_dir: get_option('bindir'))
 
 if get_option('tests')
   subdir('tests')

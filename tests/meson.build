@@ -13,10 +13,11 @@ subdir('support')
 # Each folder that mirrors src/ adds its files to unit_sources.
 unit_sources = files('unit_main.cpp')
 subdir('core')
+subdir('kube')
 
 test(
   'unit',
-  executable('unit-tests', unit_sources, dependencies: [cli_dep, doctest_dep], override_options: test_options),
+  executable('unit-tests', unit_sources, dependencies: [cli_dep, doctest_dep, support_dep], override_options: test_options),
   workdir: meson.project_source_root(),
   timeout: 600,
 )
@@ -25,7 +26,7 @@ subdir('e2e')
 e2e_tests = executable(
   'e2e-tests',
   e2e_sources,
-  dependencies: e2e_dep,
+  dependencies: [e2e_dep, kube_dep],
   override_options: test_options,
 )
 alias_target('e2e', e2e_tests, test_controller, leasekeeper)

@@ -11,7 +11,10 @@
 namespace leasekeeper::cli {
 
 const std::vector<Command>& commands() {
-  static const std::vector<Command> all{};
+  static const std::vector<Command> all{
+      status_command(), restart_command(),   pause_command(),
+      resume_command(), step_down_command(), completion_command(),
+  };
   return all;
 }
 

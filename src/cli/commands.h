@@ -15,6 +15,13 @@ struct Command {
   int (*run)(const Arguments&);  // returns the exit code
 };
 
+Command status_command();
+Command restart_command();
+Command pause_command();
+Command resume_command();
+Command step_down_command();
+Command completion_command();
+
 const std::vector<Command>& commands();
 
 // Runs the command that `words` name, reports its errors, and returns the exit code.

@@ -1,7 +1,17 @@
 cli_sources = files(
   'cluster_flags.cpp',
   'commands.cpp',
+  'completion.cpp',
   'flags.cpp',
+  'lease_facts.cpp',
+  'pause.cpp',
+  'request.cpp',
+  'restart.cpp',
+  'resume.cpp',
+  'session.cpp',
+  'status.cpp',
+  'step_down.cpp',
+  'terminal.cpp',
 )
 cli_needs = [base_dep, cxxopts, kube_dep]
 

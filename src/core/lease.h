@@ -47,6 +47,11 @@ struct LeaseRecord {
   std::string renew_time;
   Annotations annotations;                    // those under annotation::prefix
   std::shared_ptr<const std::string> source;  // the whole object, so that a write keeps every other field
+
+  std::string_view annotation_value(std::string_view key) const {
+    const auto found = annotations.find(key);
+    return found == annotations.end() ? std::string_view() : found->second;
+  }
 };
 
 // A compare-and-swap against `base`, or a create when there is none.

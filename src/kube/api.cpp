@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/string_tools.h"
 #include "kube/credentials.h"
+#include "kube/url.h"
 
 namespace leasekeeper::kube {
 namespace {
@@ -96,9 +97,8 @@ class ApiClient::Exchange : public Call, public std::enable_shared_from_this<Exc
                      .tls = credentials_.tls(),
                      .tls_server_name = cluster.tls_server_name};
     // The server then stops queueing and working for a caller that has gone.
-    http.url += fmt::format("{}timeout={}ms", request_.path.find('?') == std::string::npos ? '?' : '&',
-                            std::max<long>(timeout / 1ms, 1));
-    http.headers.push_back("Accept: " + request_.accept);
+    http.url = with_query(http.url, fmt::format("timeout={}ms", std::max<long>(timeout / 1ms, 1)));
+    http.headers.emplace_back("Accept: application/json");
     if (!http.body.empty()) http.headers.push_back("Content-Type: " + request_.content_type);
     if (!credentials_.token().empty())
       http.headers.push_back("Authorization: Bearer " + credentials_.token());

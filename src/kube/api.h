@@ -23,7 +23,6 @@ struct ApiRequest {
   std::string right;  // what RBAC must allow, for the message on a 403: `create events in namespace "x"`
   CallOptions options;
   std::function<bool(std::string_view)> on_data;  // as in HttpRequest
-  std::string accept = "application/json";
   std::size_t body_limit = HttpRequest().body_limit;
 };
 

@@ -91,6 +91,12 @@ Cluster load_cluster(const ClusterChoice& choice) {
       url.scheme + "://" + url.authority() + url.path.substr(0, url.path.find_last_not_of('/') + 1);
   if (cluster.proxy.empty()) cluster.proxy = proxy_from_environment(url);
 
+  if (!choice.as_user.empty()) {
+    std::erase_if(cluster.headers,
+                  [](const std::string& header) { return header.starts_with("Impersonate-"); });
+    cluster.headers.push_back("Impersonate-User: " + choice.as_user);
+  }
+
   auto& name = cluster.namespace_name;
   if (!choice.namespace_name.empty()) name = choice.namespace_name;
   if (name.empty()) name = pod_namespace(choice.service_account);

@@ -17,6 +17,7 @@ struct ClusterChoice {
   std::string kubeconfig;
   std::string context;
   std::string namespace_name;
+  std::string as_user;  // whom to impersonate, instead of whom the kubeconfig says
   std::string service_account = service_account_folder;
 };
 

@@ -39,4 +39,8 @@ std::string url_escape(std::string_view text) {
   return take(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())));
 }
 
+std::string with_query(const std::string& path, const std::string& parameters) {
+  return path + (path.find('?') == std::string::npos ? '?' : '&') + parameters;
+}
+
 }  // namespace leasekeeper::kube

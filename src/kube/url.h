@@ -22,4 +22,7 @@ std::optional<Url> parse_url(const std::string& text);
 // Any text as one segment of a path or one value in a query.
 std::string url_escape(std::string_view text);
 
+// Adds parameters to a path that may have some already.
+std::string with_query(const std::string& path, const std::string& parameters);
+
 }  // namespace leasekeeper::kube

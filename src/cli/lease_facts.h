@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/text.h"
+#include "core/lease.h"
+
+// What an onlooker can tell from a Lease. Ages compare another machine's clock with this one's, so they are
+// for people to read and decide nothing about who leads.
+namespace leasekeeper::cli {
+
+bool held_by_leasekeeper(const LeaseRecord& lease);
+
+// One annotation of the holder's report; empty if the holder is no leasekeeper.
+std::string reported(const LeaseRecord& lease, std::string_view key);
+
+std::optional<Duration> age_of(const std::string& time);
+std::string format_age(Duration age);  // "3s", "2h5m", "12d"
+
+// It has a holder, whose last renewal is older than its duration.
+bool looks_expired(const LeaseRecord& lease);
+
+// When the pause that stands on it ends; empty if none does.
+std::string paused_until(const LeaseRecord& lease);
+
+// The restart or step-down request that the holder has yet to take up; empty if there is none.
+std::string pending_request(const LeaseRecord& lease, std::string_view key);
+
+}  // namespace leasekeeper::cli

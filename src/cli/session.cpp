@@ -1,0 +1,117 @@
+#include "cli/session.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <optional>
+#include <utility>
+
+#include "kube/leases.h"
+#include "kube/pods.h"
+#include "kube/url.h"
+
+namespace leasekeeper::cli {
+namespace {
+
+constexpr int page_size = 500;
+constexpr int most_pages = 100;
+constexpr std::size_t largest_page = 32 << 20;
+
+}  // namespace
+
+Session::Session(const kube::ClusterChoice& choice)
+    : api_(loop_, kube::load_cluster(choice)), signals_(loop_, {SIGINT, SIGTERM}, [this](int /*signal*/) {
+        interrupted_ = true;
+        loop_.stop();
+      }) {}
+
+// `start` is given the callback for the reply, and returns what keeps the work alive.
+template <typename Reply, typename Start>
+Reply Session::await(Start start) {
+  std::optional<Reply> result;
+  const auto work = start([&](Reply reply) {
+    result = std::move(reply);
+    loop_.stop();
+  });
+  loop_.run();
+  if (std::exchange(interrupted_, false)) throw Interrupted();
+  return std::move(result).value();
+}
+
+kube::ApiReply Session::call(kube::ApiRequest request) {
+  request.options.timeout = call_timeout;
+  return await<kube::ApiReply>([&](auto on_done) { return api_.send(std::move(request), on_done); });
+}
+
+Listing Session::list(const kube::ApiRequest& request) {
+  Listing listing;
+  std::string position;
+  for (int page = 0; page < most_pages; ++page) {
+    auto next = request;
+    next.path = kube::with_query(next.path,
+                                 fmt::format("limit={}&continue={}", page_size, kube::url_escape(position)));
+    next.body_limit = largest_page;
+    const auto reply = call(std::move(next));
+    if (reply.outcome != Outcome::ok) return {.error = reply.error};
+
+    const auto body = Json::parse(reply.body);
+    if (!body["kind"].text().ends_with("List")) {
+      return {.error = "the reply is not a list: check that the address is an API server's"};
+    }
+    for (auto& item : body["items"].items()) listing.items.push_back(std::move(item));
+    position = body["metadata"]["continue"].text();
+    if (position.empty()) return listing;
+  }
+  return {.error = fmt::format("the list has over {} items", page_size * most_pages)};
+}
+
+LeaseReply Session::read_lease(const std::string& name) {
+  kube::LeaseClient lease(api_, namespace_name(), name);
+  auto reply = await<LeaseReply>([&](auto on_done) { return lease.read({call_timeout}, on_done); });
+  if (reply.outcome == Outcome::not_found) {
+    reply.error = fmt::format(
+        "there is no Lease \"{}\" in namespace \"{}\": `leasekeeper status` lists them, and -n chooses the "
+        "namespace",
+        name, namespace_name());
+  }
+  return reply;
+}
+
+LeaseReply Session::annotate_lease(const std::string& name, const LeaseRecord& base,
+                                   const Annotations& annotations) {
+  kube::LeaseClient lease(api_, namespace_name(), name);
+  return await<LeaseReply>(
+      [&](auto on_done) { return lease.annotate(base, annotations, {call_timeout}, on_done); });
+}
+
+void Session::sleep(Duration span) {
+  await<bool>([&](auto on_done) {
+    auto timer = std::make_unique<Timer>(loop_, [on_done] { on_done(true); });
+    timer->set_after(span);
+    return timer;
+  });
+}
+
+Flag pod_namespace_flag() {
+  return {"pod-namespace", "NS", "",
+          "Where the pods and their Events are (default: this pod's, or the Lease's)"};
+}
+
+std::string read_pod_namespace(const Arguments& arguments, const Session& session) {
+  if (!arguments.given("pod-namespace")) {
+    const auto pod = kube::own_pod();
+    return pod.name.empty() || pod.namespace_name.empty() ? session.namespace_name() : pod.namespace_name;
+  }
+  const auto& name = arguments.text("pod-namespace");
+  if (const auto problem = kube::namespace_problem(name); !problem.empty())
+    arguments.reject("pod-namespace", problem);
+  return name;
+}
+
+void refuse_operands(const Arguments& arguments) {
+  if (arguments.operands().empty()) return;
+  throw UsageError(
+      fmt::format("unexpected \"{}\": name the Lease with --lease", arguments.operands().front()));
+}
+
+}  // namespace leasekeeper::cli
