@@ -34,6 +34,9 @@ inline constexpr const char* controller = "leasekeeper.io/controller";  // as co
 inline constexpr const char* starts = "leasekeeper.io/starts";          // processes that its shim has started
 inline constexpr const char* pressure = "leasekeeper.io/pressure";
 
+// The standby that goes first at the next handover. The others hang back, so a crowd does not stampede.
+inline constexpr const char* next = "leasekeeper.io/next";
+
 }  // namespace annotation
 
 // A Lease as the API server returned it.

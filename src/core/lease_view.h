@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "core/settings.h"
+#include "core/step.h"
+
+namespace leasekeeper {
+
+// The newest state of a Lease that we know, and when it may be taken by our own clock.
+class LeaseView {
+ public:
+  enum class News {
+    old,  // ignored
+    current,
+    rewound,  // current, but the version went back: etcd was restored from a backup
+  };
+
+  explicit LeaseView(const Timings& timings) : timings_(timings) {}
+
+  // `record` is none if the Lease is not there. `read` is the read that brought it, or 0 for other sources.
+  News learn(const Step& step, std::optional<LeaseRecord> record, std::uint64_t version, CallId read);
+  News learn(const Step& step, const LeaseReply& reply, CallId read);
+
+  bool known() const { return known_; }
+  const std::optional<LeaseRecord>& record() const { return record_; }
+  std::uint64_t version() const { return record_ ? record_->version : 0; }
+  bool held() const { return record_ && !record_->holder.empty(); }
+  std::int32_t next_term() const { return next_term_; }
+
+  Time changed_at() const { return changed_at_; }
+  Duration duration() const;
+  Time expiry() const { return changed_at_ + duration(); }
+  Time free_at() const { return held() ? std::max(expiry(), vacant_until_) : vacant_until_; }
+
+  // The Lease vanished or was emptied, but we held it, so nobody else can be running.
+  void end_vacancy() { vacant_until_ = long_ago; }
+
+ private:
+  Timings timings_;
+  bool known_ = false;
+  std::optional<LeaseRecord> record_;
+  std::uint64_t newest_version_ = 0;
+  CallId last_call_before_newest_ = 0;
+  std::int32_t next_term_ = 0;
+  Time changed_at_ = long_ago;
+  Time vacant_until_ = long_ago;
+};
+
+// What client-go and leasekeeper write to give a Lease up. An empty holder alone may be a hand edit.
+inline constexpr Duration released_duration = 1s;
+
+}  // namespace leasekeeper

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/clock.h"
+
+// What the keeper and the shim say to each other. Each message gives the whole of its sender's state, so
+// a newer one may replace an older one that has not been sent yet.
+namespace leasekeeper {
+
+// One unbroken spell of leadership.
+struct Term {
+  std::string holder;
+  std::string lease_uid;
+  std::int32_t number = 0;
+
+  bool operator==(const Term&) const = default;
+};
+
+// Absolute times, so that a message which is held up grants no more than it did when it was sent.
+struct Permit {
+  Time until = long_ago;   // the controller may run until then
+  Time latest = long_ago;  // and is still by then, even if the shim has to die for it
+
+  bool operator==(const Permit&) const = default;
+};
+
+enum class StartReason { elected, crashed, stuck, outage, requested };
+enum class Want { run, pause, stop };
+
+struct Order {
+  std::uint64_t sequence = 0;
+  std::optional<Term> term;  // in exclusive mode, a process of any other term is killed
+  Permit permit;
+  // The process that `want` is about, counted from 1. Naming the next one starts it.
+  std::uint64_t process = 0;
+  Want want = Want::run;
+  StartReason reason = StartReason::elected;
+  std::string holder;  // who leads, and in which term, for the controller's environment
+  std::int32_t transitions = 0;
+  std::optional<int> quit;  // stop the controller and exit with this code
+
+  bool operator==(const Order&) const = default;
+};
+
+enum class ControllerState { absent, stopped, starting, running, paused, stopping };
+
+enum class Ending {
+  exited,      // by itself, or --before-start failed
+  unrunnable,  // the command cannot be executed
+  stopped,     // as ordered
+  expired,     // the permit ran out
+  revoked,     // its term ended
+};
+
+// Only a process's parent learns its exit status.
+inline constexpr int unknown_status = -1;
+
+struct Report {
+  std::uint64_t sequence = 0;  // of the last order applied
+  std::optional<Term> term;
+  Time until = long_ago;
+  ControllerState state = ControllerState::absent;  // stopped: the whole tree is gone
+  int pid = 0;
+  std::uint64_t process = 0;  // how many have been started
+  StartReason reason = StartReason::elected;
+  Time started_at = long_ago;
+  Ending ending = Ending::exited;           // of the last process, once stopped
+  int exit_status = 0;                      // 128 + the signal, if one ended it
+  std::optional<std::string> matched_line;  // by --restart-on-log, in this process
+  bool campaigns = false;                   // this process runs its own election on our Lease
+  std::optional<int> quitting;              // the shim exits with this code once the tree is gone
+
+  bool operator==(const Report&) const = default;
+
+  bool alive() const { return state != ControllerState::absent && state != ControllerState::stopped; }
+  bool is_last() const { return quitting && state == ControllerState::stopped; }
+};
+
+std::string_view name(StartReason reason);
+std::string_view name(ControllerState state);
+
+}  // namespace leasekeeper

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/step.h"
+
+namespace leasekeeper {
+
+// Puts into words what changed between two reports. `pause_cause` is empty unless we ordered a pause.
+void narrate(Step& step, const Report& before, const Report& report, std::string_view pause_cause);
+
+}  // namespace leasekeeper
