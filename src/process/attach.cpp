@@ -1,0 +1,106 @@
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <optional>
+#include <utility>
+
+#include "base/log.h"
+#include "process/port.h"
+#include "process/tree.h"
+
+namespace leasekeeper::process {
+namespace {
+
+constexpr Duration search_interval = 250ms;
+constexpr Duration search_patience = 30s;
+
+// Stands in for a shim. It can stop the controller; starting it again is the kubelet's job.
+class AttachPort final : public Port {
+ public:
+  AttachPort(Loop& loop, std::string name, const GuardSettings& settings, Listener listener)
+      : loop_(loop), name_(std::move(name)), settings_(settings), listener_(std::move(listener)) {
+    publish();
+    search_timer_.set(now());
+  }
+
+  void send(const Order& order) override {
+    report_.sequence = order.sequence;
+    next_reason_ = order.reason;
+    if (order.want == Want::stop && order.process == report_.process &&
+        report_.state == ControllerState::running) {
+      report_.state = ControllerState::stopping;
+      signal(settings_.stop_signal);
+      kill_timer_.set_after(settings_.stop_timeout);
+    }
+    publish();
+  }
+
+ private:
+  void search() {
+    const auto pid = find_process(name_);
+    process_ = Fd(pid ? static_cast<int>(::syscall(SYS_pidfd_open, *pid, 0)) : -1);
+    if (!process_) {
+      if (report_.process == 0 && now() >= complain_at_) {
+        complain_at_ = never;
+        log::error("--attach {}: no process has that name; does the pod have shareProcessNamespace: true?",
+                   name_);
+      }
+      return search_timer_.set_after(search_interval);
+    }
+
+    signal(0);
+    exit_watch_.emplace(loop_, process_.get());
+    exit_watch_->on_readable([this] { on_exit(); });
+    report_.state = ControllerState::running;
+    report_.pid = *pid;
+    report_.reason = next_reason_;
+    report_.started_at = now();
+    ++report_.process;
+    publish();
+  }
+
+  void on_exit() {
+    if (pollfd exited{process_.get(), POLLIN}; ::poll(&exited, 1, 0) <= 0) return;
+    exit_watch_.reset();
+    kill_timer_.set(never);
+    search_timer_.set_after(search_interval);
+    report_.ending = report_.state == ControllerState::stopping ? Ending::stopped : Ending::exited;
+    report_.state = ControllerState::stopped;
+    report_.pid = 0;
+    publish();
+  }
+
+  // Through the pidfd, which cannot reach another process that has taken the number.
+  void signal(int number) {
+    if (::syscall(SYS_pidfd_send_signal, process_.get(), number, nullptr, 0) == 0 || errno != EPERM) return;
+    log::error("--attach {}: not allowed to signal that process; run both containers with the same UID",
+               name_);
+  }
+
+  void publish() {
+    loop_.post([this, report = report_] { listener_.on_report(report); });
+  }
+
+  Loop& loop_;
+  const std::string name_;
+  const GuardSettings settings_;
+  const Listener listener_;
+  Report report_{.state = ControllerState::stopped, .exit_status = unknown_status};
+  StartReason next_reason_ = StartReason::elected;
+  Time complain_at_ = now() + search_patience;
+  Fd process_;
+  std::optional<FdWatch> exit_watch_;
+  Timer search_timer_{loop_, [this] { search(); }};
+  Timer kill_timer_{loop_, [this] { signal(SIGKILL); }};
+};
+
+}  // namespace
+
+std::unique_ptr<Port> attach(Loop& loop, const std::string& name, const GuardSettings& settings,
+                             Port::Listener listener) {
+  return std::make_unique<AttachPort>(loop, name, settings, std::move(listener));
+}
+
+}  // namespace leasekeeper::process

@@ -1,0 +1,138 @@
+#include "process/launch.h"
+
+// Boost 1.81's std::filesystem mode compiles only after these three. It saves linking Boost.Filesystem.
+#include <utility>
+
+#include <boost/optional.hpp>
+#include <boost/type_traits.hpp>
+#define BOOST_PROCESS_USE_STD_FS
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/process/v2/process.hpp>
+#include <csignal>
+#include <cstring>
+#include <sstream>
+
+#include "base/file.h"
+
+namespace leasekeeper::process {
+namespace {
+
+namespace bp = boost::process::v2;
+
+std::string describe(const std::string& program, int error) {
+  std::string_view remedy = "check the command";
+  if (error == ENOENT) remedy = "give its full path, and check that its interpreter or loader is there too";
+  if (error == EACCES) remedy = "make it an executable file that this user may run";
+  if (error == ENOEXEC) remedy = "a script needs a #! line, and a binary must be built for this processor";
+  return fmt::format("cannot run \"{}\": {}; {}", program, std::strerror(error), remedy);
+}
+
+int executable_problem(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) < 0 || ::access(path.c_str(), X_OK) < 0) return errno;
+  return S_ISREG(status.st_mode) ? 0 : EACCES;
+}
+
+std::vector<std::string> make_environment(const std::map<std::string, std::string>& added) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!added.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
+  }
+  for (const auto& [key, value] : added) entries.push_back(fmt::format("{}={}", key, value));
+  return entries;
+}
+
+std::vector<const char*> pointers(const std::vector<std::string>& words) {
+  std::vector<const char*> result;
+  result.reserve(words.size() + 1);
+  for (const auto& word : words) result.push_back(word.c_str());
+  result.push_back(nullptr);
+  return result;
+}
+
+// A Boost.Process initializer.
+struct ChildSetup {
+  using Launcher = bp::posix::default_launcher;
+  using Path = bp::filesystem::path;
+
+  const Process& process;
+  std::vector<const char*> arguments;
+  std::vector<const char*> environment;
+
+  bp::error_code on_setup(Launcher& launcher, const Path&, const char* const*& argv) {
+    argv = arguments.data();
+    launcher.env = environment.data();
+    for (const auto& [ours, theirs] : process.descriptors) {
+      if (theirs > STDERR_FILENO) launcher.fd_whitelist.push_back(theirs);
+    }
+    return {};
+  }
+
+  bp::error_code on_exec_setup(Launcher&, const Path&, const char* const*&) const {
+    ::setsid();
+    if (process.in_child) process.in_child();
+    for (const auto& [ours, theirs] : process.descriptors) {
+      ::dup2(ours, theirs);
+      ::fcntl(theirs, F_SETFD, 0);
+    }
+    std::signal(SIGPIPE, SIG_DFL);
+    sigset_t none;
+    ::sigemptyset(&none);
+    ::sigprocmask(SIG_SETMASK, &none, nullptr);
+    return {};
+  }
+
+  // The launcher would call exit(), and run the parent's exit handlers without the parent's threads.
+  [[noreturn]] static void on_exec_error(Launcher&, const Path&, const char* const*&, const bp::error_code&) {
+    ::_exit(1);
+  }
+};
+
+}  // namespace
+
+LaunchError::LaunchError(const std::string& program, int error)
+    : std::runtime_error(describe(program, error)),
+      exit_status(error == ENOENT ? 127 : 126),
+      lasting(error == ENOENT || error == EACCES || error == ENOEXEC) {}
+
+std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    if (const int error = executable_problem(name)) throw LaunchError(name, error);
+    return name;
+  }
+  const auto path = environment("PATH");
+  std::istringstream folders(path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    auto candidate = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
+    if (executable_problem(candidate) == 0) return candidate;
+  }
+  throw LaunchError(name, ENOENT);
+}
+
+pid_t start_process(const Process& process) {
+  const auto& name = process.command.at(0);
+  const bp::filesystem::path program = process.program.empty() ? find_program(name) : process.program;
+  const auto variables = make_environment(process.variables);
+  ChildSetup setup{process, pointers(process.command), pointers(variables)};
+
+  // A context of its own: the launcher has it prepare for the fork, which is not safe while other threads use
+  // it.
+  boost::asio::io_context context;
+  bp::error_code error;
+  auto child =
+      ChildSetup::Launcher()(context.get_executor(), error, program, std::vector<std::string>{}, setup);
+  if (error) throw LaunchError(name, error.value());
+  const pid_t pid = child.id();
+  // Boost 1.81 has no detach(). The handle must go, or its destructor would kill the child.
+  child.handle() = decltype(child)::handle_type(context.get_executor());
+  return pid;
+}
+
+}  // namespace leasekeeper::process

@@ -1,0 +1,19 @@
+process_sources = files(
+  'attach.cpp',
+  'channel.cpp',
+  'dead_man.cpp',
+  'launch.cpp',
+  'line_matcher.cpp',
+  'output.cpp',
+  'protocol.cpp',
+  'share.cpp',
+  'shim.cpp',
+  'tree.cpp',
+  'wrap.cpp',
+)
+process_needs = [base_dep, re2]
+
+process_dep = declare_dependency(
+  dependencies: process_needs,
+  link_with: static_library('process', process_sources, dependencies: process_needs),
+)

@@ -1,0 +1,164 @@
+#include "process/output.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "base/loop.h"
+#include "process/line_matcher.h"
+
+namespace leasekeeper::process {
+namespace {
+
+constexpr std::size_t chunk_size = 65536;
+constexpr int pipe_size = 1 << 18;
+constexpr Duration reader_patience = 5s;
+
+// A controller campaigns as it starts, so only this much of its output is searched for that.
+constexpr std::uint64_t campaign_search_bytes = 4 << 20;
+
+// Gives up on an error, as when the reader has gone: that must not block or kill the controller.
+void write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto count = TEMP_FAILURE_RETRY(::write(fd, bytes.data(), bytes.size()));
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+    } else if (pollfd writable{fd, POLLOUT};
+               errno != EAGAIN || TEMP_FAILURE_RETRY(::poll(&writable, 1, -1)) < 0) {
+      return;
+    }
+  }
+}
+
+bool same_file(int first, int second) {
+  struct stat a {};
+  struct stat b {};
+  return ::fstat(first, &a) == 0 && ::fstat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+}  // namespace
+
+class Output::Pump {
+ public:
+  Pump(int destination, std::function<void(Guard::LogMatched)> on_match)
+      : destination_(destination),
+        pipe_(make_pipe()),
+        finish_(checked(::eventfd(0, EFD_CLOEXEC), "cannot create an eventfd")),
+        on_match_(std::move(on_match)) {
+    ::fcntl(pipe_.read.get(), F_SETFL, O_NONBLOCK);
+    ::fcntl(pipe_.read.get(), F_SETPIPE_SZ, pipe_size);
+  }
+
+  int input() const { return pipe_.write.get(); }
+
+  // What is still in the pipe is the last process's, and is not held against this one.
+  void begin(std::uint64_t process, const Setup& setup) {
+    const std::lock_guard lock(mutex_);
+    int waiting = 0;
+    ::ioctl(pipe_.read.get(), FIONREAD, &waiting);
+    next_search_ = std::make_unique<Search>(
+        Search{process, offset_ + waiting, LineMatcher(setup.log_patterns),
+               LineMatcher(setup.lease.empty() ? std::vector<std::string>{}
+                                               : std::vector{campaign_pattern(setup.lease)})});
+  }
+
+  void run() {
+    block_all_signals();
+    std::array<char, chunk_size> buffer;
+    for (bool finishing = false;;) {
+      if (const auto chunk = read(buffer); !chunk.empty()) {
+        write_all(destination_, chunk);
+        search(chunk);
+        continue;
+      }
+      if (finishing) break;
+      std::array<pollfd, 2> events{{{pipe_.read.get(), POLLIN}, {finish_.get(), POLLIN}}};
+      ::poll(events.data(), events.size(), -1);
+      finishing = events[1].revents != 0;
+    }
+    const std::lock_guard lock(mutex_);
+    finished_ = true;
+    on_finished_.notify_one();
+  }
+
+  void finish() {
+    ::eventfd_write(finish_.get(), 1);
+    std::unique_lock lock(mutex_);
+    on_match_ = nullptr;
+    on_finished_.wait_for(lock, reader_patience, [this] { return finished_; });
+  }
+
+ private:
+  struct Search {
+    std::uint64_t process;
+    std::uint64_t from;  // the offset at which that process's output begins
+    LineMatcher stuck;
+    LineMatcher campaign;
+  };
+
+  std::string_view read(std::array<char, chunk_size>& buffer) {
+    const std::lock_guard lock(mutex_);
+    if (next_search_) search_ = std::move(next_search_);
+    const auto count = std::max<ssize_t>(::read(pipe_.read.get(), buffer.data(), buffer.size()), 0);
+    offset_ += count;
+    return {buffer.data(), static_cast<std::size_t>(count)};
+  }
+
+  void search(std::string_view chunk) {
+    if (!search_ || offset_ <= search_->from) return;
+    const std::uint64_t own_bytes = offset_ - search_->from;
+    if (own_bytes < chunk.size()) chunk.remove_prefix(chunk.size() - own_bytes);
+
+    auto line = own_bytes < campaign_search_bytes ? search_->campaign.feed(chunk) : std::nullopt;
+    const bool campaigns = line.has_value();
+    if (!line) line = search_->stuck.feed(chunk);
+    if (!line) return;
+
+    const std::lock_guard lock(mutex_);
+    if (on_match_) on_match_({search_->process, std::move(*line), campaigns});
+    search_.reset();
+  }
+
+  const int destination_;
+  const Pipe pipe_;
+  const Fd finish_;
+  std::unique_ptr<Search> search_;
+
+  std::mutex mutex_;  // for what follows; never held across a call that can block
+  std::uint64_t offset_ = 0;
+  std::unique_ptr<Search> next_search_;
+  std::function<void(Guard::LogMatched)> on_match_;
+  bool finished_ = false;
+  std::condition_variable on_finished_;
+};
+
+Output::Output(std::function<void(Guard::LogMatched)> on_match) : on_match_(std::move(on_match)) {}
+
+Output::~Output() {
+  for (const auto& pump : pumps_) pump->finish();
+}
+
+Output::Descriptors Output::begin(std::uint64_t process, const Setup& setup) {
+  if (setup.log_patterns.empty() && setup.lease.empty()) return {STDOUT_FILENO, STDERR_FILENO};
+
+  if (pumps_.empty()) {
+    pumps_.push_back(std::make_shared<Pump>(STDOUT_FILENO, on_match_));
+    // After 2>&1 the order between the two streams matters, and only one pipe keeps it.
+    if (!same_file(STDOUT_FILENO, STDERR_FILENO))
+      pumps_.push_back(std::make_shared<Pump>(STDERR_FILENO, on_match_));
+    for (const auto& pump : pumps_) std::thread([pump] { pump->run(); }).detach();
+  }
+  for (const auto& pump : pumps_) pump->begin(process, setup);
+  return {pumps_.front()->input(), pumps_.back()->input()};
+}
+
+}  // namespace leasekeeper::process

@@ -1,0 +1,95 @@
+#include "process/protocol.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace nlohmann {
+
+// Values are clamped as they come in, so that arithmetic on them cannot overflow.
+template <>
+struct adl_serializer<leasekeeper::Duration> {
+  static void to_json(json& out, leasekeeper::Duration value) { out = value.count(); }
+  static void from_json(const json& in, leasekeeper::Duration& value) {
+    value = std::clamp(leasekeeper::Duration(in.get<std::int64_t>()), {}, leasekeeper::longest_duration);
+  }
+};
+
+template <>
+struct adl_serializer<leasekeeper::Time> {
+  static void to_json(json& out, leasekeeper::Time value) {
+    out = std::max(value, leasekeeper::Time{}).time_since_epoch().count();
+  }
+  static void from_json(const json& in, leasekeeper::Time& value) {
+    const auto since_boot =
+        std::min(leasekeeper::Duration(in.get<std::int64_t>()), 50 * leasekeeper::longest_duration);
+    value = since_boot.count() > 0 ? leasekeeper::Time(since_boot) : leasekeeper::long_ago;
+  }
+};
+
+template <typename T>
+struct adl_serializer<std::optional<T>> {
+  static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
+  static void from_json(const json& in, std::optional<T>& value) {
+    value = in.is_null() ? std::nullopt : std::optional(in.get<T>());
+  }
+};
+
+}  // namespace nlohmann
+
+namespace leasekeeper {
+
+// A word that is not known reads as the first of its list, which is the safe one.
+// clang-format off
+NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::exclusive, "exclusive"}, {Mode::always_on, "always-on"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(OnDeadline, {{OnDeadline::pause, "pause"}, {OnDeadline::stop, "stop"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(RestartPolicy, {{RestartPolicy::always, "always"},
+    {RestartPolicy::on_failure, "on-failure"}, {RestartPolicy::no_restart, "never"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Want, {{Want::pause, "pause"}, {Want::run, "run"}, {Want::stop, "stop"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(StartReason, {{StartReason::elected, "elected"}, {StartReason::crashed, "crashed"},
+    {StartReason::stuck, "stuck"}, {StartReason::outage, "outage"}, {StartReason::requested, "requested"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(ControllerState, {{ControllerState::running, "running"},
+    {ControllerState::stopped, "stopped"}, {ControllerState::starting, "starting"},
+    {ControllerState::paused, "paused"}, {ControllerState::stopping, "stopping"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Ending, {{Ending::exited, "exited"}, {Ending::unrunnable, "unrunnable"},
+    {Ending::stopped, "stopped"}, {Ending::expired, "expired"}, {Ending::revoked, "revoked"}})
+// clang-format on
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Term, holder, lease_uid, number)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Permit, until, latest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, sequence, term, permit, process, want, reason, holder, transitions,
+                                   quit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, sequence, term, until, state, pid, process, reason, started_at,
+                                   ending, exit_status, matched_line, campaigns, quitting)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardSettings, mode, on_deadline, restart, stop_signal, pause_signal,
+                                   resume_signal, stop_timeout, max_outage, pause_notice, before_start)
+
+namespace process {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, guard, before_start, log_patterns, lease)
+
+std::string encode(const Message& message) {
+  constexpr std::array keys{"setup", "order", "report"};
+  nlohmann::json json;
+  std::visit([&](const auto& body) { json[keys.at(message.index())] = body; }, message);
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::optional<Message> decode(std::string_view text) {
+  bool fractional = false;  // no field takes one, and converting a huge one to an integer is undefined
+  const auto note_fractions = [&](int, nlohmann::json::parse_event_t, const nlohmann::json& value) {
+    fractional |= value.is_number_float();
+    return true;
+  };
+  try {
+    const auto json = nlohmann::json::parse(text, note_fractions);
+    if (fractional) return std::nullopt;
+    if (json.contains("order")) return json["order"].get<Order>();
+    if (json.contains("report")) return json["report"].get<Report>();
+    return json.at("setup").get<Setup>();
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace process
+}  // namespace leasekeeper

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/settings.h"
+
+namespace leasekeeper::process {
+
+// The keeper's first message: the shim has no settings of its own.
+struct Setup {
+  GuardSettings guard;
+  std::vector<std::string> before_start;  // a command; empty for none
+  std::vector<std::string> log_patterns;
+  std::string lease;  // "namespace/name", to spot a controller that campaigns for it; empty not to look
+};
+
+}  // namespace leasekeeper::process
