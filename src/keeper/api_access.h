@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "keeper/options.h"
+#include "kube/api.h"
+
+namespace leasekeeper::keeper {
+
+// The API client, once there is a kubeconfig. An always-on controller may be what writes that file.
+class ApiAccess {
+ public:
+  // Throws if the configuration is malformed, or is missing in exclusive mode.
+  ApiAccess(Loop& loop, const Options& options);
+
+  // Looks for the file again if need be. Null while there is none; problem() then says why.
+  kube::ApiClient* client();
+  const std::string& problem() const { return problem_; }
+  const std::string& namespace_name() const { return namespace_; }
+
+ private:
+  void load();
+
+  Loop& loop_;
+  const kube::ClusterChoice& choice_;
+  std::optional<kube::ApiClient> client_;
+  std::string namespace_;
+  std::string problem_;
+};
+
+}  // namespace leasekeeper::keeper

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "core/step.h"
+#include "keeper/api_access.h"
+#include "keeper/metrics.h"
+#include "kube/leases.h"
+
+namespace leasekeeper::keeper {
+
+// Carries out the core's calls, to the API server and to the controller, and turns the results into events.
+class Calls {
+ public:
+  Calls(Loop& loop, const Options& options, ApiAccess& api, Metrics& metrics,
+        std::function<void(const Event&)> deliver);
+
+  void start(const Call& call);
+  void start(const Watch& watch);
+  void cancel(CallId id) { under_way_.erase(id); }
+
+ private:
+  using Done = std::function<void(LeaseReply)>;
+
+  kube::CallHandle call_api(kube::ApiClient& client, const Call& call, Done done);
+  kube::CallHandle probe(const std::string& url, const Call& call, Done done);
+  kube::CallHandle scrape(const Call& call);
+  kube::LeaseClient lease(kube::ApiClient& client, Target target) const;
+  void finish(const Answer& answer);
+
+  Loop& loop_;
+  const Options& options_;
+  ApiAccess& api_;
+  Metrics& metrics_;
+  std::function<void(const Event&)> deliver_;
+  kube::HttpClient controller_;
+  std::map<CallId, kube::CallHandle> under_way_;
+};
+
+}  // namespace leasekeeper::keeper

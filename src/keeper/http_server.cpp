@@ -1,0 +1,172 @@
+#include "keeper/http_server.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <deque>
+#include <sstream>
+#include <utility>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+
+#include "base/log.h"
+
+namespace leasekeeper::keeper {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using asio::ip::tcp;
+using boost::system::error_code;
+using Executor = asio::io_context::executor_type;
+using Socket = asio::basic_stream_socket<tcp, Executor>;
+using Serve = std::function<Page(std::string_view)>;
+
+constexpr Duration client_patience = 10s;
+constexpr Duration accept_retry = 100ms;
+
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Socket socket, const Serve& serve) : socket_(std::move(socket)), serve_(serve) {
+    parser_.header_limit(HttpServer::longest_header);
+  }
+
+  void read() {
+    socket_.async_read_some(asio::buffer(buffer_),
+                            [self = shared_from_this()](error_code error, std::size_t count) {
+                              if (!error) self->on_read(count);
+                            });
+  }
+
+  void close() {
+    error_code ignored;
+    socket_.close(ignored);
+  }
+
+ private:
+  void on_read(std::size_t count) {
+    received_.append(buffer_.data(), count);
+    error_code error;
+    parser_.put(asio::buffer(received_), error);
+    if (error == http::error::need_more) return read();
+    if (error) return reply({error == http::error::header_limit ? 431 : 400, error.message() + "\n"});
+
+    const auto& request = parser_.get();
+    if (request.method() != http::verb::get && request.method() != http::verb::head) {
+      return reply({405, "leasekeeper's routes are read-only\n"});
+    }
+    const std::string_view target(request.target().data(), request.target().size());
+    reply(serve_(target.substr(0, target.find('?'))));
+  }
+
+  void reply(const Page& page) {
+    const auto reason = http::obsolete_reason(http::int_to_status(page.status));
+    response_ = fmt::format(
+        "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nAllow: GET, HEAD\r\nConnection: "
+        "close\r\n\r\n",
+        page.status, std::string_view(reason.data(), reason.size()), page.content_type, page.body.size());
+    if (parser_.get().method() != http::verb::head) response_ += page.body;
+    asio::async_write(socket_, asio::buffer(response_),
+                      [self = shared_from_this()](error_code error, std::size_t) {
+                        self->socket_.shutdown(tcp::socket::shutdown_send, error);
+                        self->drain();
+                      });
+  }
+
+  // Closing with a request's body unread would reset the connection, and the client could lose the reply.
+  void drain() {
+    socket_.async_read_some(asio::buffer(buffer_),
+                            [self = shared_from_this()](error_code error, std::size_t) {
+                              if (!error) self->drain();
+                            });
+  }
+
+  Socket socket_;
+  const Serve& serve_;
+  std::array<char, 2048> buffer_{};
+  std::string received_;
+  http::request_parser<http::empty_body> parser_;
+  std::string response_;
+};
+
+}  // namespace
+
+class HttpServer::Listener {
+ public:
+  Listener(Loop& loop, const ListenAddress& address, Serve serve)
+      : acceptor_(loop.context().get_executor()),
+        serve_(std::move(serve)),
+        retry_timer_(loop, [this] { accept(); }),
+        expiry_timer_(loop, [this] { drop_old(); }) {
+    try {
+      listen(address);
+    } catch (const boost::system::system_error& error) {
+      throw std::runtime_error(fmt::format("cannot listen on {}:{}: {}; choose another address with --listen",
+                                           address.host, address.port, error.code().message()));
+    }
+    accept();
+  }
+
+ private:
+  struct Entry {
+    Time expiry;
+    std::weak_ptr<Connection> connection;
+  };
+
+  void listen(const ListenAddress& address) {
+    tcp::endpoint endpoint(asio::ip::make_address(address.host.empty() ? "::" : address.host), address.port);
+    error_code error;
+    acceptor_.open(endpoint.protocol(), error);
+    if (error) {
+      if (address.host.empty()) endpoint.address(asio::ip::address_v4::any());  // a kernel without IPv6
+      acceptor_.open(endpoint.protocol());
+    }
+    ::fcntl(acceptor_.native_handle(), F_SETFD, FD_CLOEXEC);
+    acceptor_.set_option(asio::ip::v6_only(false), error);
+    acceptor_.set_option(asio::socket_base::reuse_address(true));
+    acceptor_.bind(endpoint);
+    acceptor_.listen();
+    log::info("listening on {}", (std::ostringstream() << acceptor_.local_endpoint()).str());
+  }
+
+  void accept() {
+    acceptor_.async_accept([this](error_code error, Socket socket) {
+      if (error == asio::error::operation_aborted) return;
+      if (error) return retry_timer_.set_after(accept_retry);
+
+      const auto connection = std::make_shared<Connection>(std::move(socket), serve_);
+      connection->read();
+      connections_.push_back({now() + client_patience, connection});
+      drop_old();
+      accept();
+    });
+  }
+
+  void drop_old() {
+    std::erase_if(connections_, [](const Entry& entry) { return entry.connection.expired(); });
+    while (!connections_.empty() &&
+           (connections_.size() > most_connections || connections_.front().expiry <= now())) {
+      connections_.front().connection.lock()->close();
+      connections_.pop_front();
+    }
+    expiry_timer_.set(connections_.empty() ? never : connections_.front().expiry);
+  }
+
+  asio::basic_socket_acceptor<tcp, Executor> acceptor_;
+  Serve serve_;
+  std::deque<Entry> connections_;
+  Timer retry_timer_;
+  Timer expiry_timer_;
+};
+
+HttpServer::HttpServer(Loop& loop, const ListenAddress& address, std::function<Page(std::string_view)> serve)
+    : listener_(std::make_unique<Listener>(loop, address, std::move(serve))) {}
+
+HttpServer::~HttpServer() = default;
+
+}  // namespace leasekeeper::keeper

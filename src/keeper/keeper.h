@@ -1,0 +1,10 @@
+#pragma once
+
+#include "keeper/options.h"
+
+namespace leasekeeper::keeper {
+
+// `leasekeeper run`. Returns the exit code.
+int run_keeper(Options options);
+
+}  // namespace leasekeeper::keeper

@@ -1,0 +1,134 @@
+#include "keeper/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include <array>
+#include <cmath>
+
+#include "base/version.h"
+
+namespace leasekeeper::keeper {
+namespace {
+
+using prometheus::Counter;
+using prometheus::Family;
+using prometheus::Histogram;
+using prometheus::Labels;
+
+constexpr std::array restart_reasons{"crashed", "stuck", "outage", "requested"};
+
+Family<Counter>& counter(prometheus::Registry& registry, const std::string& name, const std::string& help) {
+  return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
+}
+
+// Gauges are read off the status at each scrape, so they get a registry for just that long.
+std::vector<prometheus::MetricFamily> collect_status(const Status& status, const std::string& lease) {
+  prometheus::Registry registry;
+  const auto set = [&](const std::string& name, const std::string& help, double value,
+                       const Labels& labels = {}) {
+    prometheus::BuildGauge().Name(name).Help(help).Register(registry).Add(labels).Set(value);
+  };
+  set("leasekeeper_build_info", "The version, as a label.", 1, {{"version", std::string(version())}});
+  set("leasekeeper_leader", "1 while this replica holds the Lease and its deadline has not passed.",
+      status.leading);
+  set("leader_election_master_status", "As client-go's: 1 for the leader.", status.leading,
+      {{"name", lease}});
+  set("leasekeeper_term", "The Lease's transition count.", status.term);
+  set("leasekeeper_lease_duration_seconds", "The duration in the Lease.", to_seconds(status.lease_duration));
+  set("leasekeeper_last_renewal_age_seconds", "Since the last renewal that this replica knows of.",
+      status.renewal_age ? to_seconds(*status.renewal_age) : NAN);
+  set("leasekeeper_restarts_in_a_row", "Failures since the last healthy run or yield.",
+      status.restarts_in_a_row);
+
+  using Level = PressureLevel;
+  for (const auto level : {Level::healthy, Level::slow, Level::throttled, Level::unreachable}) {
+    set("leasekeeper_pressure", "1 for the API server's present level.", level == status.pressure,
+        {{"level", std::string(name(level))}});
+  }
+  using State = ControllerState;
+  for (const auto state :
+       {State::absent, State::stopped, State::starting, State::running, State::paused, State::stopping}) {
+    set("leasekeeper_controller_state", "1 for the controller's present state.", state == status.state,
+        {{"state", std::string(name(state))}});
+  }
+  return registry.Collect();
+}
+
+}  // namespace
+
+struct Metrics::Families {
+  prometheus::Registry registry;
+  Family<Counter>& pauses = counter(registry, "leasekeeper_pauses_total", "Pauses of the controller.");
+  Family<Counter>& restarts =
+      counter(registry, "leasekeeper_restarts_total", "Starts other than on election.");
+  Family<Counter>& throttled =
+      counter(registry, "leasekeeper_api_throttled_total", "Requests answered with 429.");
+  Counter& errors =
+      counter(registry, "leasekeeper_api_errors_total", "Lease calls and probes that failed.").Add({});
+  Counter& yields = counter(registry, "leasekeeper_yields_total", "Times that the restarts ran out.").Add({});
+  Family<Histogram>& latency = prometheus::BuildHistogram()
+                                   .Name("leasekeeper_api_request_duration_seconds")
+                                   .Help("Lease calls and probes.")
+                                   .Register(registry);
+
+  Histogram& latency_of(std::string_view call) {
+    return latency.Add(
+        {{"call", std::string(call)}},
+        Histogram::BucketBoundaries{0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30});
+  }
+};
+
+// Every series starts at zero, so that increase() sees its first step.
+Metrics::Metrics() : families_(std::make_unique<Families>()) {
+  for (const char* reason : {"deadline", "pressure", "requested"})
+    families_->pauses.Add({{"reason", reason}});
+  for (const char* reason : restart_reasons) families_->restarts.Add({{"reason", reason}});
+  for (const char* source : {"keeper", "controller"}) families_->throttled.Add({{"source", source}});
+  for (const char* call : {"read", "write", "probe"}) families_->latency_of(call);
+}
+
+Metrics::~Metrics() = default;
+
+void Metrics::count(const Decision& decision) {
+  if (decision.cause.empty() || decision.cause == name(StartReason::elected)) return;
+  const Labels reason{{"reason", std::string(decision.cause)}};
+  if (decision.kind == Decision::Kind::paused) families_->pauses.Add(reason).Increment();
+  if (decision.kind == Decision::Kind::started) families_->restarts.Add(reason).Increment();
+  if (decision.kind == Decision::Kind::yielded) families_->yields.Increment();
+}
+
+void Metrics::count_call(std::string_view call, Duration latency, Outcome outcome) {
+  if (outcome != Outcome::unreachable) families_->latency_of(call).Observe(to_seconds(latency));
+  if (outcome == Outcome::throttled) families_->throttled.Add({{"source", "keeper"}}).Increment();
+  if (outcome == Outcome::denied || outcome == Outcome::unreachable || outcome == Outcome::failed) {
+    families_->errors.Increment();
+  }
+}
+
+int Metrics::restarts() const {
+  double total = 0;
+  for (const char* reason : restart_reasons) total += families_->restarts.Add({{"reason", reason}}).Value();
+  return static_cast<int>(total);
+}
+
+std::string Metrics::text(const Status& status, const std::string& namespace_name, const std::string& lease) {
+  auto& seen_by_controller = families_->throttled.Add({{"source", "controller"}});
+  seen_by_controller.Increment(status.controller_throttled - seen_by_controller.Value());
+
+  auto all = collect_status(status, lease);
+  for (auto& family : families_->registry.Collect()) all.push_back(std::move(family));
+  // Added here because an always-on keeper may learn its namespace late, from a kubeconfig that it waited
+  // for.
+  const prometheus::ClientMetric::Label label{"lease", namespace_name + "/" + lease};
+  for (auto& family : all) {
+    if (!family.name.starts_with("leasekeeper_")) continue;
+    for (auto& metric : family.metric) metric.label.insert(metric.label.begin(), label);
+  }
+  return prometheus::TextSerializer().Serialize(all);
+}
+
+}  // namespace leasekeeper::keeper

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/settings.h"
+#include "kube/cluster.h"
+
+namespace leasekeeper::keeper {
+
+struct LeaseName {
+  std::string namespace_name;  // empty: the same as --namespace
+  std::string name;
+};
+
+struct ListenAddress {
+  std::string host;  // an IP address; empty for all
+  std::uint16_t port = 0;
+};
+
+// Everything that `leasekeeper run` was told.
+struct Options {
+  Settings settings;
+  kube::ClusterChoice cluster;
+  std::string lease;
+
+  // The form: one of these three.
+  std::vector<std::string> command;
+  std::string share;
+  std::string attach;
+
+  std::vector<std::string> before_start;
+  std::vector<std::string> log_patterns;
+  std::string health_url;
+  std::string ready_url;
+  std::string metrics_url;
+  LeaseName watch_lease;
+  bool label_pod = false;
+  ListenAddress listen;
+
+  std::string turn_lease() const { return lease + "-restart"; }
+};
+
+}  // namespace leasekeeper::keeper
