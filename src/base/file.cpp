@@ -14,6 +14,12 @@ Fd::~Fd() {
   if (fd_ >= 0) ::close(fd_);
 }
 
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  checked(::pipe2(ends.data(), O_CLOEXEC), "cannot create a pipe");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
 int checked(int result, std::string_view what) {
   if (result >= 0) return result;
   const int error = errno;

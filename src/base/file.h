@@ -26,6 +26,12 @@ class Fd {
   int fd_ = -1;
 };
 
+struct Pipe {
+  Fd read;
+  Fd write;
+};
+Pipe make_pipe();  // closed on exec
+
 // Passes a system call's result on, or throws std::system_error saying `what` failed.
 int checked(int result, std::string_view what);
 

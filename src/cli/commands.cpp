@@ -12,8 +12,8 @@ namespace leasekeeper::cli {
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
-      status_command(), restart_command(),   pause_command(),
-      resume_command(), step_down_command(), completion_command(),
+      run_command(),   shim_command(),   status_command(),    restart_command(),
+      pause_command(), resume_command(), step_down_command(), completion_command(),
   };
   return all;
 }
@@ -34,7 +34,7 @@ std::string overview() {
 
 bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
 
-int run_command(const std::vector<std::string>& words) {
+int select_and_run(const std::vector<std::string>& words) {
   const auto& name = words.front();
   if (asks_for_help(name) || name == "help") {
     fmt::print("{}", overview());
@@ -73,7 +73,7 @@ int dispatch(const std::vector<std::string>& words) {
     return exit_usage;
   }
   try {
-    const int exit_code = run_command(words);
+    const int exit_code = select_and_run(words);
     log::flush();
     return exit_code;
   } catch (const UsageError& error) {

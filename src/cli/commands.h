@@ -15,6 +15,9 @@ struct Command {
   int (*run)(const Arguments&);  // returns the exit code
 };
 
+// Each is defined in the file of its name.
+Command run_command();
+Command shim_command();
 Command status_command();
 Command restart_command();
 Command pause_command();

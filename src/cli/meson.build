@@ -8,12 +8,17 @@ cli_sources = files(
   'request.cpp',
   'restart.cpp',
   'resume.cpp',
+  'run.cpp',
+  'run_flags.cpp',
+  'run_options.cpp',
   'session.cpp',
+  'shim.cpp',
   'status.cpp',
   'step_down.cpp',
   'terminal.cpp',
+  'values.cpp',
 )
-cli_needs = [base_dep, cxxopts, kube_dep]
+cli_needs = [base_dep, cxxopts, keeper_dep]
 
 cli_dep = declare_dependency(
   dependencies: cli_needs,

@@ -1,0 +1,176 @@
+#include "cli/run_options.h"
+
+#include <fmt/core.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/cluster_flags.h"
+#include "cli/values.h"
+#include "kube/leases.h"
+
+namespace leasekeeper::cli {
+namespace {
+
+constexpr Duration shortest_interval = 10ms;
+constexpr std::size_t longest_identity = 512;
+
+Duration read_interval(const Arguments& arguments, const std::string& flag) {
+  const auto interval = arguments.duration(flag);
+  if (interval < shortest_interval)
+    arguments.reject(flag, "make it at least " + format_duration(shortest_interval));
+  return interval;
+}
+
+Timings read_timings(const Arguments& arguments) {
+  Timings timings{.lease_duration = arguments.duration("lease-duration"),
+                  .renew_deadline = arguments.duration("renew-deadline"),
+                  .retry_period = read_interval(arguments, "retry-period")};
+  if (timings.margin() < least_margin) {
+    arguments.reject(
+        "lease-duration",
+        fmt::format("it must exceed --renew-deadline ({}) by at least {}, so that the controller is "
+                    "still before anyone can take over; raise it or lower the deadline",
+                    format_duration(timings.renew_deadline), format_duration(least_margin)));
+  }
+  if (timings.renew_deadline * 5 <= timings.retry_period * 6) {
+    arguments.reject(
+        "renew-deadline",
+        fmt::format("it must be more than 1.2 times --retry-period ({}), so that a renewal has time "
+                    "to succeed; raise it or lower the retry period",
+                    format_duration(timings.retry_period)));
+  }
+
+  timings.max_lease_duration = arguments.given("max-lease-duration")
+                                   ? arguments.duration("max-lease-duration")
+                                   : 4 * timings.lease_duration;
+  if (timings.max_lease_duration < timings.lease_duration) {
+    arguments.reject("max-lease-duration", fmt::format("make it at least --lease-duration ({})",
+                                                       format_duration(timings.lease_duration)));
+  }
+  return timings;
+}
+
+GuardSettings read_guard(const Arguments& arguments, const Timings& timings) {
+  const auto& restart = arguments.text("restart");
+  return {.mode = arguments.text("mode") == "exclusive" ? Mode::exclusive : Mode::always_on,
+          .on_deadline = arguments.text("on-deadline") == "pause" ? OnDeadline::pause : OnDeadline::stop,
+          .restart = restart == "always"       ? RestartPolicy::always
+                     : restart == "on-failure" ? RestartPolicy::on_failure
+                                               : RestartPolicy::no_restart,
+          .stop_signal = read_signal(arguments, "stop-signal"),
+          .pause_signal = read_signal(arguments, "pause-signal"),
+          .resume_signal = read_signal(arguments, "resume-signal"),
+          .stop_timeout = arguments.duration("stop-timeout"),
+          .max_outage = arguments.duration("max-outage"),
+          .pause_notice = timings.slack() / 4};
+}
+
+std::string read_identity(const Arguments& arguments) {
+  const auto& identity = arguments.text("identity");
+  // One that changed on its way through JSON would never be recognised in the Lease.
+  if (identity.size() > longest_identity || printable(identity) != identity ||
+      Json::parse(json_quote(identity)).text() != identity) {
+    arguments.reject("identity",
+                     fmt::format("use printable UTF-8 text of {} bytes at most", longest_identity));
+  }
+  return identity;
+}
+
+Settings read_settings(const Arguments& arguments) {
+  Settings settings{.identity = read_identity(arguments), .timings = read_timings(arguments)};
+  settings.identity_is_fixed = !settings.identity.empty();
+  settings.guard = read_guard(arguments, settings.timings);
+  settings.checks = {.health = arguments.given("health-url"),
+                     .ready = arguments.given("ready-url"),
+                     .metrics = arguments.given("metrics-url"),
+                     .own_lease = arguments.given("watch-lease"),
+                     .start_timeout = arguments.duration("start-timeout"),
+                     .max_reconcile_time = arguments.duration("max-reconcile-time")};
+  settings.ready_when = arguments.text("ready-when") == "healthy" ? ReadyWhen::healthy : ReadyWhen::leading;
+  settings.max_restarts = arguments.count("max-restarts");
+  settings.evict_when_stuck = arguments.is_on("evict-when-stuck");
+  settings.pause_on_pressure = arguments.is_on("pause-on-pressure");
+  settings.slow_latency = read_interval(arguments, "slow-latency");
+  settings.probe_interval = read_interval(arguments, "probe-interval");
+  settings.drain_time = arguments.given("drain-time") ? arguments.duration("drain-time")
+                                                      : Duration(settings.exclusive() ? 0s : 5s);
+  return settings;
+}
+
+void check_form(const Arguments& arguments, const keeper::Options& options) {
+  if (int(!options.command.empty()) + int(!options.share.empty()) + int(!options.attach.empty()) > 1) {
+    throw UsageError("give only one of -- COMMAND, --share DIR and --attach NAME");
+  }
+  if (options.attach.empty()) return;
+
+  constexpr auto sidecar =
+      "use the sidecar form: --share DIR here, and DIR/leasekeeper shim -- COMMAND there";
+  if (options.attach.find('/') != std::string::npos)
+    arguments.reject("attach", "give the base name, with no /");
+  if (options.settings.exclusive()) {
+    arguments.reject("attach",
+                     fmt::format("attaching cannot hold back a start, so it needs --mode always-on; "
+                                 "for exclusive mode {}",
+                                 sidecar));
+  }
+  if (!options.log_patterns.empty()) {
+    arguments.reject("restart-on-log",
+                     fmt::format("--attach cannot see the controller's output; {}", sidecar));
+  }
+  if (!options.before_start.empty() || options.settings.guard.restart != RestartPolicy::always) {
+    arguments.reject(options.before_start.empty() ? "restart" : "before-start",
+                     fmt::format("with --attach it is the kubelet that starts the controller; {}", sidecar));
+  }
+}
+
+void check_mode(const Arguments& arguments, const keeper::Options& options) {
+  const auto& settings = options.settings;
+  const auto& watched = options.watch_lease;
+  if (watched.name == options.lease &&
+      (watched.namespace_name.empty() || watched.namespace_name == options.cluster.namespace_name)) {
+    arguments.reject("watch-lease", "that is the Lease that leasekeeper holds; give --lease another name");
+  }
+  if (settings.exclusive()) return;
+
+  constexpr auto never_paused =
+      "an always-on controller is never paused; drop the flag, or use --mode exclusive";
+  if (settings.pause_on_pressure) arguments.reject("pause-on-pressure", never_paused);
+  if (settings.guard.pause_signal != 0) arguments.reject("pause-signal", never_paused);
+  if (settings.guard.resume_signal != 0) arguments.reject("resume-signal", never_paused);
+  if (settings.guard.on_deadline == OnDeadline::stop) {
+    arguments.reject("on-deadline",
+                     "an always-on controller has no deadline; drop the flag, or use --mode exclusive");
+  }
+  if (!kube::lease_name_problem(options.turn_lease()).empty()) {
+    arguments.reject("lease",
+                     "always-on mode adds \"-restart\" to name a second Lease, so choose a shorter name");
+  }
+}
+
+}  // namespace
+
+keeper::Options read_run_options(const Arguments& arguments) {
+  keeper::Options options{.settings = read_settings(arguments),
+                          .cluster = read_cluster_choice(arguments),
+                          .lease = read_lease_name(arguments),
+                          .command = arguments.command(),
+                          .share = arguments.text("share"),
+                          .attach = arguments.text("attach"),
+                          .before_start = read_words(arguments, "before-start"),
+                          .log_patterns = read_patterns(arguments, "restart-on-log"),
+                          .health_url = read_url(arguments, "health-url"),
+                          .ready_url = read_url(arguments, "ready-url"),
+                          .metrics_url = read_url(arguments, "metrics-url"),
+                          .watch_lease = read_qualified_lease(arguments, "watch-lease"),
+                          .label_pod = arguments.is_on("label-pod"),
+                          .listen = read_address(arguments, "listen")};
+  options.settings.guard.before_start = !options.before_start.empty();
+  options.settings.form = !options.share.empty()   ? Form::sidecar
+                          : options.attach.empty() ? Form::wrapper
+                                                   : Form::attach;
+  check_form(arguments, options);
+  check_mode(arguments, options);
+  return options;
+}
+
+}  // namespace leasekeeper::cli
