@@ -20,6 +20,7 @@ subdir('src')
 
 leasekeeper = executable('leasekeeper', 'src/main.cpp', dependencies: cli_dep, install: true)
 install_symlink('kubectl-leasekeeper', pointing_to: 'leasekeeper', install_dir: get_option('bindir'))
+install_subdir('packaging/helm-plugin', install_dir: get_option('datadir') / 'leasekeeper')
 
 if get_option('tests')
   subdir('tests')

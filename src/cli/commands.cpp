@@ -12,7 +12,7 @@ namespace leasekeeper::cli {
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
-      run_command(),   shim_command(),   status_command(),    restart_command(),
+      run_command(),   shim_command(),   inject_command(),    status_command(),     restart_command(),
       pause_command(), resume_command(), step_down_command(), completion_command(),
   };
   return all;

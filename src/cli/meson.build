@@ -3,6 +3,7 @@ cli_sources = files(
   'commands.cpp',
   'completion.cpp',
   'flags.cpp',
+  'inject.cpp',
   'lease_facts.cpp',
   'pause.cpp',
   'request.cpp',
@@ -18,7 +19,7 @@ cli_sources = files(
   'terminal.cpp',
   'values.cpp',
 )
-cli_needs = [base_dep, cxxopts, keeper_dep]
+cli_needs = [base_dep, cxxopts, inject_dep, keeper_dep]
 
 cli_dep = declare_dependency(
   dependencies: cli_needs,

@@ -1,0 +1,113 @@
+#include "cli/inject.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/run_options.h"
+#include "inject/inject.h"
+
+namespace leasekeeper::cli {
+namespace {
+
+// Flags that annotations can give too.
+Flags setting_flags() {
+  Flags flags{
+      {"image", "IMAGE", inject::default_image, "leasekeeper's image"},
+      {"container", "NAME", "", "The controller's container (default: the only one, or the one that elects)"},
+      {"profile", "NAME", "", "What is known of the controller (default: chosen by its image)"},
+      {"entrypoint", "WORD", "", "The image's entry point, for a container with no command; one use a word",
+       0, true},
+      {"election-off", "ARGUMENT", "", "The argument that turns the controller's own election off, or none",
+       0, true},
+      {"run-as-user", "UID", "", "The sidecar's user; --attach needs the controller's"},
+      {"workload-namespace", "NS", "", "The pod's namespace, where the manifest names none"}};
+  for (auto& flag : run_flags()) {
+    if (flag.name != "kubeconfig" && flag.name != "context") flags.push_back(std::move(flag));
+  }
+  return flags;
+}
+
+Flags inject_flags() {
+  // The last two would name files of this machine, which mean nothing in the pod.
+  Flags flags{
+      {"workload", "[KIND/]NAME", "", "A workload to change (default: every known controller)", 0, true},
+      {"output", "manifests|patch|rbac", "manifests", "Everything, a Kustomize patch, or only the Roles",
+       'o'},
+      {"remove", "", "", "Take an earlier injection out"},
+      {"kubeconfig", "FILE", "", "Not used: inject calls no API server"},
+      {"context", "NAME", "", "Not used"}};
+  const auto settings = setting_flags();
+  flags.insert(flags.end(), settings.begin(), settings.end());
+  return flags;
+}
+
+void check_run_flags(const std::vector<std::string>& words) {
+  try {
+    read_run_options(Arguments(run_flags(), words, Arguments::Variables::ignore));
+  } catch (const UsageError& error) {
+    throw inject::Refusal(fmt::format("its sidecar would not start: {}", error.what()));
+  }
+}
+
+std::string read_input(const Arguments& arguments) {
+  const auto& files = arguments.operands();
+  if (files.size() > 1 || !arguments.command().empty()) {
+    throw UsageError(
+        "inject takes one file and no command: join several files with --- lines, and see --entrypoint");
+  }
+  if (!files.empty() && files.front() != "-") return read_file(files.front(), inject::largest_input);
+  if (files.empty() && ::isatty(STDIN_FILENO) != 0)
+    throw UsageError("give a FILE, or pipe manifests to standard input");
+  return read_all(STDIN_FILENO, inject::largest_input, "standard input");
+}
+
+int run_inject(const Arguments& arguments) {
+  const auto request = read_inject_request(arguments);
+  try {
+    const auto result = inject::transform(read_input(arguments), request);
+    for (const auto& notice : result.notices) fmt::print(stderr, "leasekeeper: {}\n", printable(notice));
+    std::fwrite(result.text.data(), 1, result.text.size(), stdout);
+    checked(std::fflush(stdout) != 0 || std::ferror(stdout) != 0 ? -1 : 0, "cannot write standard output");
+    return 0;
+  } catch (const inject::Refusal& refusal) {
+    throw UsageError(refusal.what());
+  }
+}
+
+}  // namespace
+
+inject::Request read_inject_request(const Arguments& arguments) {
+  const auto& output = arguments.text("output");
+  inject::Request request{.workloads = arguments.list("workload"),
+                          .output = output == "patch"  ? inject::Output::patch
+                                    : output == "rbac" ? inject::Output::rbac
+                                                       : inject::Output::manifests,
+                          .remove = arguments.is_on("remove"),
+                          .check_run_flags = check_run_flags};
+  if (request.remove && output != "manifests")
+    arguments.reject("output", "--remove prints manifests; to undo a patch, delete it");
+
+  for (const auto& flag : setting_flags()) {
+    if (!arguments.given(flag.name)) continue;
+    if (flag.value_name.empty()) {
+      request.settings.offer(flag.name, arguments.is_on(flag.name) ? "true" : "false");
+    } else if (flag.repeatable) {
+      request.settings.offer_all(flag.name, arguments.list(flag.name));
+    } else {
+      request.settings.offer(flag.name, arguments.text(flag.name));
+    }
+  }
+  return request;
+}
+
+Command inject_command() {
+  return {"inject", "[FILE] [FLAGS]", "Add the sidecar to the workloads in a stream of manifests",
+          inject_flags(), run_inject};
+}
+
+}  // namespace leasekeeper::cli

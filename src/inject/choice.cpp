@@ -1,0 +1,104 @@
+#include "inject/choice.h"
+
+#include <fmt/format.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "inject/error.h"
+#include "inject/object.h"
+#include "inject/profile.h"
+
+namespace leasekeeper::inject {
+namespace {
+
+constexpr std::size_t most_listed = 10;
+
+std::vector<Node*> those(const std::vector<Node*>& nodes, const auto& test) {
+  std::vector<Node*> found;
+  std::copy_if(nodes.begin(), nodes.end(), std::back_inserter(found),
+               [&](const Node* node) { return test(*node); });
+  return found;
+}
+
+std::string listed(const std::vector<Node*>& nodes, const auto& label) {
+  std::vector<std::string> labels;
+  for (const Node* node : nodes) {
+    if (labels.size() == most_listed) return fmt::format("{}, ...", fmt::join(labels, ", "));
+    labels.emplace_back(label(*node));
+  }
+  return labels.empty() ? "none" : fmt::format("{}", fmt::join(labels, ", "));
+}
+
+bool opts_in(const Node& workload) { return settings_for(workload, {}).is_on("inject"); }
+
+bool opts_out(const Node& workload) { return settings_for(workload, {}).has("inject") && !opts_in(workload); }
+
+bool is_annotated(const Node& workload) { return !settings_for(workload, {}).empty(); }
+
+bool runs_controller(const Node& workload) {
+  const auto& containers = pod_of(workload)["spec"]["containers"].items();
+  return has_sidecar(workload) || std::any_of(containers.begin(), containers.end(), looks_like_controller);
+}
+
+}  // namespace
+
+bool is_named(const std::vector<std::string>& names, const std::string& id) {
+  return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+    return ::strcasecmp(name.c_str(), id.c_str()) == 0 || name == id.substr(id.find('/') + 1);
+  });
+}
+
+bool has_sidecar(const Node& workload) {
+  const Node& spec = pod_of(workload)["spec"];
+  return find_named(spec["initContainers"], sidecar_name) != nullptr ||
+         find_named(spec["containers"], sidecar_name) != nullptr;
+}
+
+Settings settings_for(const Node& workload, Settings flags) {
+  flags.offer_annotations(pod_of(workload));
+  flags.offer_annotations(workload);
+  return flags;
+}
+
+std::vector<Node*> choose_workloads(const std::vector<Node*>& objects,
+                                    const std::vector<std::string>& names) {
+  const auto all = those(objects, is_workload);
+  for (const auto& name : names) {
+    if (!those(all, [&](const Node& workload) { return is_named({name}, id_of(workload)); }).empty())
+      continue;
+    throw Refusal(fmt::format("--workload \"{}\": there is no such workload; the input has {}", name,
+                              listed(all, id_of)));
+  }
+  if (!names.empty())
+    return those(all, [&](const Node& workload) { return is_named(names, id_of(workload)); });
+
+  auto open = those(all, [](const Node& workload) { return !opts_out(workload); });
+  const bool by_annotation = !those(open, opts_in).empty();
+  auto chosen = those(open, [&](const Node& workload) {
+    return is_annotated(workload) || (!by_annotation && runs_controller(workload));
+  });
+  if (!chosen.empty()) return chosen;
+  if (open.size() <= 1) return open;
+  throw Refusal(fmt::format("none of the workloads is known as a controller: give --workload with one of {}",
+                            listed(open, id_of)));
+}
+
+Node& choose_container(Node& workload, const Settings& settings) {
+  if (pod_of(workload)["spec"]["containers"].items().empty()) throw Error(0, "it has no containers");
+  std::vector<Node*> all;
+  for (auto& container : pod_spec_of(workload).at("containers").children) all.push_back(&container);
+
+  const auto name = [](const Node& container) { return container["name"].text(); };
+  const auto wanted = settings.text("container");
+  const auto found = those(all, [&](const Node& container) {
+    return wanted.empty() ? all.size() == 1 || looks_like_controller(container) : name(container) == wanted;
+  });
+  if (found.size() == 1) return *found.front();
+  const auto problem =
+      wanted.empty() ? "which container is the controller is not known" : "it has no container " + wanted;
+  throw Refusal(fmt::format("{}: give --container with one of {}", problem, listed(all, name)));
+}
+
+}  // namespace leasekeeper::inject

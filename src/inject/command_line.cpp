@@ -1,0 +1,55 @@
+#include "inject/command_line.h"
+
+#include <algorithm>
+#include <array>
+
+namespace leasekeeper::inject {
+namespace {
+
+std::string_view flag_name(std::string_view word) {
+  if (!word.starts_with('-')) return {};
+  word.remove_prefix(word.starts_with("--") ? 2 : 1);
+  return word.substr(0, word.find('='));
+}
+
+}  // namespace
+
+bool is_flag(std::string_view word, std::string_view flag) {
+  return !flag_name(word).empty() && flag_name(word) == flag_name(flag);
+}
+
+CommandLine::CommandLine(const Node& container) : words_(container["command"].texts()) {
+  const auto args = container["args"].texts();
+  words_.insert(words_.end(), args.begin(), args.end());
+}
+
+std::vector<std::string>::const_reverse_iterator CommandLine::last(std::string_view flag) const {
+  return std::find_if(words_.rbegin(), words_.rend(), [&](const auto& word) { return is_flag(word, flag); });
+}
+
+bool CommandLine::has(std::string_view flag) const { return last(flag) != words_.rend(); }
+
+bool CommandLine::is_on(std::string_view flag) const {
+  constexpr std::array off_endings{"=", "=0", "=f", "=F", "=false", "=False", "=FALSE"};
+  const auto word = last(flag);
+  if (word == words_.rend()) return false;
+  const auto ending = word->substr(std::min(word->find('='), word->size()));
+  return std::count(off_endings.begin(), off_endings.end(), ending) == 0;
+}
+
+std::optional<std::string> CommandLine::value(std::string_view flag) const {
+  const auto word = last(flag);
+  if (word == words_.rend()) return std::nullopt;
+  if (const auto equals = word->find('='); equals != std::string::npos) return word->substr(equals + 1);
+  return word == words_.rbegin() ? std::nullopt : std::optional(*std::prev(word));
+}
+
+bool CommandLine::has_script() const {
+  const auto runs_script = [](const std::string& program, const std::string& option) {
+    return program.ends_with("sh") && option.starts_with('-') && !option.starts_with("--") &&
+           option.ends_with('c');
+  };
+  return std::adjacent_find(words_.begin(), words_.end(), runs_script) != words_.end();
+}
+
+}  // namespace leasekeeper::inject

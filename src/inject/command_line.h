@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inject/yaml/node.h"
+
+namespace leasekeeper::inject {
+
+// Whether the word is this flag, with one dash or two, alone or with "=value". `flag` may have a value too.
+bool is_flag(std::string_view word, std::string_view flag);
+
+// A container's command and args, read as Go's flag packages do: the last use of a flag wins.
+class CommandLine {
+ public:
+  explicit CommandLine(const Node& container);
+
+  bool has(std::string_view flag) const;
+  bool is_on(std::string_view flag) const;  // given, and neither false nor empty
+
+  // As written, with any $(VARIABLE) in it.
+  std::optional<std::string> value(std::string_view flag) const;
+
+  // Whether a shell starts the controller, so that its flags are out of reach.
+  bool has_script() const;
+
+ private:
+  std::vector<std::string>::const_reverse_iterator last(std::string_view flag) const;
+
+  std::vector<std::string> words_;
+};
+
+}  // namespace leasekeeper::inject

@@ -1,0 +1,168 @@
+#include "inject/election.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "inject/command_line.h"
+#include "inject/error.h"
+
+namespace leasekeeper::inject {
+namespace {
+
+constexpr long default_grace_seconds = 30;
+constexpr long seconds_to_release = 2;
+
+// What the manifest and the profile tell of one of the controller's own settings.
+struct Fact {
+  std::string value;      // empty for none, and for "the pod's own" of a namespace
+  std::string hidden_by;  // the argument that keeps it from being known
+};
+
+Fact expand(const Target& target, const std::string& flag, const std::string& value) {
+  if (value.find("$(") == std::string::npos) return {value};
+  if (value.starts_with("$(") && value.ends_with(')')) {
+    if (const Node* variable = find_named(target.container["env"], value.substr(2, value.size() - 3))) {
+      const auto& literal = (*variable)["value"].text();
+      if (!literal.empty() && literal.find("$(") == std::string::npos) return {literal};
+      const bool is_own = (*variable)["valueFrom"]["fieldRef"]["fieldPath"].text() == "metadata.namespace";
+      if (is_own && flag.ends_with("namespace")) return {};
+    }
+  }
+  return {.hidden_by = flag + "=" + value};
+}
+
+Fact own(const Target& target, std::string_view name) {
+  const Node& source = target.profile["own"][name];
+  const CommandLine line(target.container);
+  for (const auto& flag : source["flags"].texts()) {
+    if (const auto value = line.value(flag)) return expand(target, flag, *value);
+  }
+  if (const auto& flag = source["unless"].text(); line.is_on(flag)) return {.hidden_by = flag};
+  return {source["default"].text()};
+}
+
+void carry_over(Target& target, const std::string& name) {
+  const auto fact = own(target, name);
+  if (!fact.hidden_by.empty() && !target.settings.has(name)) {
+    throw Refusal(
+        fmt::format("because of its {}, the manifest does not tell the {} of the controller's election: "
+                    "give --{}",
+                    fact.hidden_by, name, name));
+  }
+  if (!fact.value.empty()) target.settings.offer(name, fact.value);
+}
+
+void take_over_lease(Target& target) {
+  for (const std::string name : {"lease", "namespace"}) {
+    carry_over(target, name);
+    const auto known = own(target, name).value;
+    if (!known.empty() && known != target.settings.text(name)) {
+      throw Refusal(
+          fmt::format("--{0} \"{1}\": the controller's own election uses \"{2}\", and old and new pods "
+                      "exclude each other only on one Lease: leave --{0} out, or give --profile generic if "
+                      "the profile {3} is wrong",
+                      name, target.settings.text(name), known, target.profile.key));
+    }
+  }
+  if (target.settings.text("lease").empty()) {
+    throw Refusal(
+        "the name of the controller's own Lease is not known: give --lease NAME (its LeaderElectionID; "
+        "`kubectl get leases` shows it)");
+  }
+}
+
+// Replaces every use of the flag, or adds it. Merely dropping a switch would fail where its default is true.
+void set_argument(Node& container, const std::string& argument) {
+  if (!CommandLine(container).has(argument)) return container.at("args").append(Node::string(argument));
+  for (const auto* list : {"command", "args"}) {
+    if (!container[list]) continue;
+    for (auto& word : container.at(list).children) {
+      if (is_flag(word.text(), argument)) word.scalar = argument;
+    }
+  }
+}
+
+void turn_election_off(Target& target) {
+  const CommandLine line(target.container);
+  auto arguments = target.settings.list("election-off");
+  if (arguments == std::vector<std::string>{"none"}) return;
+  if (arguments.empty()) {
+    for (const auto& flag : target.profile["switches"].texts()) {
+      if (line.has(flag)) arguments.push_back(flag + "=false");
+    }
+  }
+
+  const auto is_given = [&](const auto& argument) { return line.has(argument); };
+  if (line.has_script() && std::none_of(arguments.begin(), arguments.end(), is_given)) {
+    throw Refusal(
+        "a shell script starts the controller, so its arguments are out of reach: turn its election off "
+        "in the script, and give --election-off none");
+  }
+  if (arguments.empty()) {
+    throw Refusal(
+        "how to turn the controller's own election off is not known: give the argument that does, as in "
+        "--election-off=--leader-elect=false, or --election-off none if it holds no election");
+  }
+  for (const auto& argument : arguments) set_argument(target.container, argument);
+}
+
+bool holds_own_election(const Target& target) {
+  const CommandLine line(target.container);
+  for (const auto& flag : target.profile["switches"].texts()) {
+    if (line.has(flag)) return line.is_on(flag);
+  }
+  return target.profile["elects"].is_true() && !line.is_on(target.profile["disabler"].text());
+}
+
+void hold_separate_lease(Target& target) {
+  auto& settings = target.settings;
+  const auto lease = own(target, "lease").value;
+  const auto place = own(target, "namespace");
+  if (!lease.empty() && settings.text("lease") == lease) {
+    throw Refusal(
+        fmt::format("--lease \"{}\": that is the controller's own Lease, which it keeps in always-on mode: "
+                    "leave --lease out",
+                    lease));
+  }
+  const bool elects = holds_own_election(target);
+  if (elects && lease.empty() && settings.has("lease")) {
+    target.notice(
+        "the controller keeps its own election, so --lease must not name its Lease; --watch-lease does");
+  }
+  settings.offer("lease", name_of(target.workload) + "-leasekeeper");
+
+  if (!elects || lease.empty() || !place.hidden_by.empty()) return;
+  // Without a namespace, --watch-lease would look in that of --lease.
+  auto lease_namespace = place.value;
+  if (lease_namespace.empty() && settings.has("namespace")) lease_namespace = target.pod_namespace();
+  settings.offer("watch-lease", lease_namespace.empty() ? lease : lease_namespace + "/" + lease);
+}
+
+}  // namespace
+
+void settle_election(Target& target) {
+  if (!target.is_exclusive()) return hold_separate_lease(target);
+  take_over_lease(target);
+  turn_election_off(target);
+}
+
+void carry_over_settings(Target& target) {
+  for (const auto* timing : {"lease-duration", "renew-deadline", "retry-period"}) carry_over(target, timing);
+
+  // An address without a colon, such as controller-runtime's "0", turns the page off.
+  const auto metrics = own(target, "metrics").value;
+  if (const auto colon = metrics.rfind(':'); colon != std::string::npos) {
+    target.settings.offer("metrics-url", fmt::format("http://127.0.0.1{}/metrics", metrics.substr(colon)));
+  }
+
+  const auto grace = target.pod_spec()["terminationGracePeriodSeconds"].integer_or(default_grace_seconds);
+  target.settings.offer("stop-timeout", fmt::format("{}s", std::max(grace - seconds_to_release, 1L)));
+
+  // The shim restarts the controller in place of the kubelet.
+  const auto& policy = target.pod_spec()["restartPolicy"].text();
+  if (policy == "Never") target.settings.offer("restart", "never");
+  if (policy == "OnFailure") target.settings.offer("restart", "on-failure");
+}
+
+}  // namespace leasekeeper::inject

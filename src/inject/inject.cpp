@@ -1,0 +1,205 @@
+#include "inject/inject.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "inject/changes.h"
+#include "inject/choice.h"
+#include "inject/election.h"
+#include "inject/probes.h"
+#include "inject/profile.h"
+#include "inject/rbac.h"
+#include "inject/sidecar.h"
+#include "inject/traffic.h"
+#include "inject/undo.h"
+#include "inject/yaml/writer.h"
+
+namespace leasekeeper::inject {
+namespace {
+
+// Each workload is compared with every Service, so their number bounds the time.
+constexpr std::size_t most_workloads = 100;
+
+// Does `work`, and puts the place in front of any error: its own line, else that of `object`.
+void placing_errors(const Manifests& manifests, const Node* object, const auto& work) {
+  const auto placed = [&](const Error& error) {
+    const int line = error.line == 0 && object != nullptr ? object->source.line : error.line;
+    const auto id = object != nullptr ? " (" + id_of(*object) + ")" : "";
+    return line == 0 ? error.what() : fmt::format("{}{}: {}", manifests.where(line), id, error.what());
+  };
+  try {
+    work();
+  } catch (const Refusal& refusal) {
+    throw Refusal(placed(refusal));
+  } catch (const Error& error) {
+    throw Error(0, placed(error));
+  }
+}
+
+Target make_target(Node& workload, const Request& request, const Manifests& manifests,
+                   std::vector<std::string>& notices) {
+  if (name_of(workload).empty()) throw Error(0, "it has no metadata.name, which its Role is named after");
+  auto settings = settings_for(workload, request.settings);
+  if (settings.has("identity"))
+    throw Refusal("--identity would be the same on every replica, and each would lead: leave it out");
+
+  Node& container = choose_container(workload, settings);
+  const Node& profile =
+      settings.has("profile") ? profile_named(settings.text("profile")) : profile_for(container);
+  for (const auto& setting : profile["settings"].entries()) settings.offer(setting.key, setting.text());
+
+  Target target{workload, container, profile, std::move(settings), manifests, notices};
+  if (const auto given = target.settings.text("namespace");
+      !given.empty() && target.pod_namespace().empty()) {
+    target.settings.offer("workload-namespace", given);
+    target.notice(fmt::format(
+        "it names no namespace, so its Role is for a pod in {}; --workload-namespace changes that", given));
+  }
+  return target;
+}
+
+void inject(Target& target, const Request& request) {
+  check_not_webhook(target);
+  settle_election(target);
+  carry_over_settings(target);
+  share_kubeconfig(target);
+  move_probes(target);
+  keep_answering(target);
+  reach_controller(target);
+  request.check_run_flags(run_words(target.settings));
+  add_sidecar(target);
+
+  const auto& settings = target.settings;
+  const auto lease_namespace = settings.text("namespace", target.pod_namespace());
+  target.notice(fmt::format("{} on the Lease {}{}{}, with the profile {}", settings.text("mode", "exclusive"),
+                            lease_namespace, lease_namespace.empty() ? "" : "/", settings.text("lease"),
+                            target.profile.key));
+}
+
+class Injector {
+ public:
+  Injector(Manifests& manifests, const Request& request) : manifests_(manifests), request_(request) {}
+
+  Result add() {
+    const auto workloads = choose_workloads(manifests_.objects(), request_.workloads);
+    check_choice(workloads);
+    std::vector<Node> originals;
+    for (const Node* object : manifests_.objects())
+      originals.push_back(request_.output == Output::patch ? *object : Node{});
+    for (Node* workload : workloads) placing_errors(manifests_, workload, [&] { add_to(*workload); });
+
+    if (uses_default_image_) {
+      notices_.push_back(fmt::format(
+          "no image is published, so the sidecar's is {}: push your own and give --image", default_image));
+    }
+    if (request_.output == Output::manifests) return {std::move(manifests_).text(), notices_};
+    if (request_.output == Output::rbac) return {as_stream(rbac_), notices_};
+    if (!rbac_.empty())
+      notices_.emplace_back("a patch cannot add objects: --output rbac prints the Role and its binding");
+    return {as_stream(patches(originals)), notices_};
+  }
+
+  Result remove() {
+    if (!request_.workloads.empty()) choose_workloads(manifests_.objects(), request_.workloads);
+    for (Node* object : manifests_.objects())
+      placing_errors(manifests_, object, [&] { remove_from(*object); });
+    return {std::move(manifests_).text(), notices_};
+  }
+
+ private:
+  void check_choice(const std::vector<Node*>& workloads) {
+    if (workloads.empty())
+      notices_.emplace_back("the input has no Deployment, StatefulSet, DaemonSet or Pod to inject");
+    auto fresh = workloads;
+    std::erase_if(fresh, [](const Node* workload) { return has_sidecar(*workload); });
+    if (fresh.size() > most_workloads) {
+      throw Error(0, fmt::format("{} workloads to inject is past the limit of {}: split the input",
+                                 fresh.size(), most_workloads));
+    }
+    if (workloads.size() > 1 && !fresh.empty() && request_.settings.has("lease")) {
+      throw Refusal(fmt::format(
+          "--lease is for one workload, but both {} and {} are controllers: give --workload, or annotate "
+          "each with leasekeeper.io/lease",
+          id_of(*workloads[0]), id_of(*workloads[1])));
+    }
+  }
+
+  void add_to(Node& workload) {
+    if (has_sidecar(workload)) {
+      notices_.push_back(id_of(workload) +
+                         ": it has the sidecar already; to change its settings, use --remove first");
+      return;
+    }
+    const Node before = workload;
+    Target target = make_target(workload, request_, manifests_, notices_);
+    inject(target, request_);
+    record_undo(before, workload);
+    uses_default_image_ = uses_default_image_ || target.settings.text("image").empty();
+
+    auto rbac = make_rbac(target);
+    rbac_.insert(rbac_.end(), rbac.begin(), rbac.end());
+    // The Role may have gone in ahead of the workload. Then that copy is brought up to date.
+    std::erase_if(rbac, [&](const Node& made) { return replace_in_input(made); });
+    manifests_.add_after(workload, std::move(rbac));
+  }
+
+  bool replace_in_input(const Node& made) {
+    for (Node* object : manifests_.objects()) {
+      if (id_of(*object) != id_of(made) || namespace_of(*object) != namespace_of(made)) continue;
+      for (const auto* field : {"rules", "subjects"}) {
+        if (!same((*object)[field], made[field])) object->set(field, made[field]);
+      }
+      return true;
+    }
+    return false;
+  }
+
+  void remove_from(Node& object) {
+    const auto owner =
+        is_workload(object) ? id_of(object) : annotation(object, injected_for_annotation).text();
+    if (owner.empty() || (!request_.workloads.empty() && !is_named(request_.workloads, owner))) return;
+    if (is_rbac(object)) return manifests_.drop(object);
+    undo(object);
+    if (is_workload(object) && has_sidecar(object))
+      notices_.push_back(owner + ": its sidecar stays, because inject did not add it");
+  }
+
+  std::vector<Node> patches(const std::vector<Node>& originals) const {
+    std::vector<Node> made;
+    for (std::size_t index = 0; index < originals.size(); ++index) {
+      const Node& object = *manifests_.objects()[index];
+      if (!is_rbac(object) && !same(originals[index], object))
+        made.push_back(make_patch(originals[index], object));
+    }
+    return made;
+  }
+
+  static std::string as_stream(const std::vector<Node>& objects) {
+    std::string text;
+    for (const auto& object : objects) text.append(text.empty() ? "" : "---\n").append(write_yaml(object));
+    return text;
+  }
+
+  Manifests& manifests_;
+  const Request& request_;
+  std::vector<std::string> notices_;
+  std::vector<Node> rbac_;
+  bool uses_default_image_ = false;
+};
+
+}  // namespace
+
+Result transform(std::string input, const Request& request) {
+  const auto text = to_utf8(std::move(input));
+  Manifests manifests(text);
+  Result result;
+  placing_errors(manifests, nullptr, [&] {
+    manifests.read();
+    Injector injector(manifests, request);
+    result = request.remove ? injector.remove() : injector.add();
+  });
+  return result;
+}
+
+}  // namespace leasekeeper::inject

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "inject/yaml/node.h"
+
+// A profile is an entry of profiles.yaml, which explains the fields.
+namespace leasekeeper::inject {
+
+// Refuses a name that is not there.
+const Node& profile_named(const std::string& name);
+
+// By the container's image, else by its program, else the generic one.
+const Node& profile_for(const Node& container);
+
+// Whether its image is a known controller's, or it has an argument for leader election.
+bool looks_like_controller(const Node& container);
+
+}  // namespace leasekeeper::inject

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "inject/target.h"
+
+namespace leasekeeper::inject {
+
+// Puts the shim in front of the controller's command, or shares the process namespace for the attach form.
+void reach_controller(Target& target);
+
+// Gives the keeper the controller's --kubeconfig, if it has one: its Lease may be in another cluster.
+void share_kubeconfig(Target& target);
+
+// The flags of `run`, from the settings.
+std::vector<std::string> run_words(const Settings& settings);
+
+// Adds the keeper's container. Its shape is that of the chart's, in templates/_pod.tpl.
+void add_sidecar(Target& target);
+
+}  // namespace leasekeeper::inject
