@@ -18,7 +18,11 @@ endif
 
 subdir('src')
 
-leasekeeper = executable('leasekeeper', 'src/main.cpp', dependencies: cli_dep, install: true)
+# Not position-independent: relocating the libraries' tables would dirty their pages in every process.
+static_link = get_option('static') ? ['-static', '-no-pie', '-Wl,--gc-sections', '-s'] : []
+
+leasekeeper = executable('leasekeeper', 'src/main.cpp', dependencies: cli_dep, link_args: static_link, install: true)
+install_data('packaging/leasekeeper@.service', install_dir: 'lib/systemd/system')
 install_symlink('kubectl-leasekeeper', pointing_to: 'leasekeeper', install_dir: get_option('bindir'))
 install_subdir('packaging/helm-plugin', install_dir: get_option('datadir') / 'leasekeeper')
 

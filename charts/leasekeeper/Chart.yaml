@@ -1,0 +1,9 @@
+apiVersion: v2
+name: leasekeeper
+description: Holds a Kubernetes Lease for a controller, and pauses or restarts it when the API server struggles
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+# Native sidecars and flowcontrol/v1.
+kubeVersion: ">=1.29.0-0"
+keywords: [leader-election, lease, sidecar, controller]

@@ -1,0 +1,69 @@
+{{/* The suffix keeps clear of the objects of a parent chart, or of the workload's own. */}}
+{{- define "leasekeeper.fullname" -}}
+{{- if .Values.fullnameOverride }}
+{{- .Values.fullnameOverride }}
+{{- else if or .Values.controller.image.repository (contains "leasekeeper" .Release.Name) }}
+{{- .Release.Name }}
+{{- else }}
+{{- .Release.Name | trunc 51 | trimSuffix "." }}-leasekeeper
+{{- end }}
+{{- end }}
+
+{{/* For objects that may lie outside the release's namespace. A namespace has no dot, so two releases never collide. */}}
+{{- define "leasekeeper.clusterName" -}}
+{{- include "leasekeeper.fullname" . }}.{{ .Release.Namespace -}}
+{{- end }}
+
+{{- define "leasekeeper.serviceAccountName" -}}
+{{- .Values.serviceAccount.name | default (include "leasekeeper.fullname" .) -}}
+{{- end }}
+
+{{- define "leasekeeper.leaseName" -}}
+{{- .Values.lease.name | default (include "leasekeeper.ownFlag" (list . "resource-name|id")) | default (include "leasekeeper.fullname" .) -}}
+{{- end }}
+
+{{- define "leasekeeper.leaseNamespace" -}}
+{{- .Values.lease.namespace | default (include "leasekeeper.ownFlag" (list . "resource-namespace|namespace")) | default .Release.Namespace -}}
+{{- end }}
+
+{{/* As the `lease` label of the metrics has it. */}}
+{{- define "leasekeeper.lease" -}}
+{{- include "leasekeeper.leaseNamespace" . }}/{{ include "leasekeeper.leaseName" . -}}
+{{- end }}
+
+{{- define "leasekeeper.image" -}}
+{{- .repository }}{{ with .tag }}:{{ . }}{{ end }}{{ with .digest }}@{{ . }}{{ end -}}
+{{- end }}
+
+{{- define "leasekeeper.releaseLabels" -}}
+app.kubernetes.io/name: leasekeeper
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "leasekeeper.labels" -}}
+{{ include "leasekeeper.releaseLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service | quote }}
+{{- end }}
+
+{{/* Empty for somebody else's workload whose labels were not given. */}}
+{{- define "leasekeeper.podSelector" -}}
+{{- if .Values.podSelector }}
+{{- toYaml .Values.podSelector }}
+{{- else if .Values.controller.image.repository }}
+{{- include "leasekeeper.releaseLabels" . }}
+{{- end }}
+{{- end }}
+
+{{/* Takes the root context and any further labels. */}}
+{{- define "leasekeeper.metadata" -}}
+{{- $root := first . -}}
+name: {{ include "leasekeeper.fullname" $root | quote }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels: {{- merge (include "leasekeeper.labels" $root | fromYaml) (last .) | toYaml | nindent 2 }}
+{{- end }}
+
+{{- define "leasekeeper.clusterMetadata" -}}
+name: {{ include "leasekeeper.clusterName" . | quote }}
+labels: {{- include "leasekeeper.labels" . | nindent 2 }}
+{{- end }}

@@ -1,0 +1,102 @@
+{{- /* Renders nothing. Stops the render when values contradict each other, and lists every such pair. */}}
+{{- $keeper := include "leasekeeper.settings" . | fromJson }}
+{{- $controller := .Values.controller }}
+{{- $exclusive := eq .Values.mode "exclusive" }}
+{{- $faults := list }}
+
+{{- if $controller.image.repository }}
+  {{- if not (or $controller.command .Values.attach) }}
+    {{- $faults = append $faults "controller.image.repository needs controller.command: give the image's entry point, which the shim has to start" }}
+  {{- end }}
+  {{- if not (or $controller.image.tag $controller.image.digest (regexMatch "[:@][^/]+$" $controller.image.repository)) }}
+    {{- $faults = append $faults "controller.image.repository needs controller.image.tag or controller.image.digest" }}
+  {{- end }}
+  {{- if .Values.podSelector }}
+    {{- $faults = append $faults "podSelector is for a workload of your own, and controller.image.repository makes one: use podLabels" }}
+  {{- end }}
+{{- else }}
+  {{- if or $controller.command $controller.args }}
+    {{- $faults = append $faults "controller.command and controller.args need controller.image.repository" }}
+  {{- end }}
+  {{- range list "service" "podMonitor" }}
+    {{- if and (get $.Values .).enabled (not $.Values.podSelector) }}
+      {{- $faults = append $faults (printf "%s.enabled needs podSelector, the labels of your workload's pods, or controller.image.repository" .) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+
+{{- if $exclusive }}
+  {{- range concat $controller.command $controller.args }}
+    {{- if regexMatch "^--?(leader-elect|enable-leader-election)(=(1|t|T|true|True|TRUE))?$" . }}
+      {{- $faults = append $faults (printf "mode=exclusive contradicts %s in controller.command or controller.args: turn the controller's own election off, or use mode=always-on" .) }}
+    {{- end }}
+  {{- end }}
+  {{- if .Values.attach }}
+    {{- $faults = append $faults "attach needs mode=always-on, because it cannot hold back a start: for mode=exclusive give controller.command instead" }}
+  {{- end }}
+{{- else }}
+  {{- if .Values.fence.enabled }}
+    {{- $faults = append $faults "fence.enabled contradicts mode=always-on, in which every replica works" }}
+  {{- end }}
+  {{- if $keeper.pauseOnPressure }}
+    {{- $faults = append $faults "keeper.pauseOnPressure contradicts mode=always-on, which never pauses" }}
+  {{- end }}
+{{- end }}
+
+{{- range list "restartOnLog" "beforeStart" }}
+  {{- if and $.Values.attach (get $keeper .) }}
+    {{- $faults = append $faults (printf "keeper.%s contradicts attach, in which leasekeeper does not start the controller: give controller.command instead" .) }}
+  {{- end }}
+{{- end }}
+
+{{- if has $keeper.watchLease (list (include "leasekeeper.leaseName" .) (include "leasekeeper.lease" .)) }}
+  {{- $faults = append $faults "keeper.watchLease is the controller's own Lease, so lease.name must be another" }}
+{{- end }}
+
+{{- if eq (toString $keeper.readyWhen) "leading" }}
+  {{- if gt (int .Values.replicaCount) 1 }}
+    {{- $faults = append $faults "keeper.readyWhen=leading needs replicaCount=1, because a standby is never ready: for more replicas use keeper.labelPod" }}
+  {{- end }}
+  {{- if and .Values.strategy (ne (toString .Values.strategy.type) "Recreate") }}
+    {{- $faults = append $faults "keeper.readyWhen=leading needs strategy.type=Recreate, or a rollout never ends" }}
+  {{- end }}
+{{- end }}
+
+{{- if and .Values.service.enabled (not .Values.service.ports) }}
+  {{- $faults = append $faults "service.enabled needs service.ports" }}
+{{- end }}
+{{- range $controller.ports }}
+  {{- if eq (int .containerPort) (int $.Values.sidecar.port) }}
+    {{- $faults = append $faults (printf "controller.ports and sidecar.port both use %d: change sidecar.port" (int .containerPort)) }}
+  {{- end }}
+{{- end }}
+{{- if and (not .Values.rbac.create) (or .Values.rbac.rules .Values.rbac.clusterRules) }}
+  {{- $faults = append $faults "rbac.rules and rbac.clusterRules need rbac.create" }}
+{{- end }}
+{{- if and .Values.serviceAccount.name .Values.serviceAccount.annotations }}
+  {{- $faults = append $faults "serviceAccount.annotations contradicts serviceAccount.name, which names an account that the chart does not make" }}
+{{- end }}
+
+{{- /* The program's own rules. A failed render is better than a crash loop. */}}
+{{- $duration := $keeper.leaseDuration | default "15s" }}
+{{- $deadline := $keeper.renewDeadline | default "10s" }}
+{{- $retry := $keeper.retryPeriod | default "2s" }}
+{{- $durationMs := include "leasekeeper.milliseconds" $duration | int }}
+{{- $deadlineMs := include "leasekeeper.milliseconds" $deadline | int }}
+{{- if lt $durationMs (add $deadlineMs 1200) }}
+  {{- $faults = append $faults (printf "keeper.leaseDuration (%s) must be at least 1.2s more than keeper.renewDeadline (%s)" $duration $deadline) }}
+{{- end }}
+{{- if le (mul $deadlineMs 10) (mul (include "leasekeeper.milliseconds" $retry) 12) }}
+  {{- $faults = append $faults (printf "keeper.renewDeadline (%s) must be more than 1.2 times keeper.retryPeriod (%s)" $deadline $retry) }}
+{{- end }}
+{{- with $keeper.maxLeaseDuration }}
+  {{- if lt (include "leasekeeper.milliseconds" . | int) $durationMs }}
+    {{- $faults = append $faults (printf "keeper.maxLeaseDuration (%s) must be at least keeper.leaseDuration (%s)" . $duration) }}
+  {{- end }}
+{{- end }}
+{{- $grace := .Values.terminationGracePeriodSeconds | default 30 | int }}
+{{- if and $controller.image.repository (ge (include "leasekeeper.milliseconds" $keeper.stopTimeout | int) (mul $grace 1000)) }}
+  {{- $faults = append $faults (printf "keeper.stopTimeout (%s) must be less than terminationGracePeriodSeconds (%d), or the Lease is not released" $keeper.stopTimeout $grace) }}
+{{- end }}
+
+{{- with $faults }}{{ fail (join "\n" .) }}{{ end }}

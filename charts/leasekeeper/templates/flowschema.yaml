@@ -1,0 +1,20 @@
+{{- if .Values.flowSchema.enabled }}
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata: {{- include "leasekeeper.clusterMetadata" . | nindent 2 }}
+spec:
+  priorityLevelConfiguration: {name: {{ quote .Values.flowSchema.priorityLevel }}}
+  matchingPrecedence: {{ int .Values.flowSchema.matchingPrecedence }}
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount:
+            name: {{ include "leasekeeper.serviceAccountName" . | quote }}
+            namespace: {{ quote .Release.Namespace }}
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          verbs: [get, create, update]
+          namespaces: [{{ include "leasekeeper.leaseNamespace" . | quote }}]
+{{- end }}

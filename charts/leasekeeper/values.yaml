@@ -1,0 +1,169 @@
+# With controller.image.repository the chart installs a Deployment. Without it, it installs only the support
+# (rights, FlowSchema, monitoring) for a workload that you or your own chart make.
+
+# Read only by a parent chart's `condition: leasekeeper.enabled`.
+enabled: true
+# The name of the objects. Default: the release's name, with -leasekeeper added when there is no Deployment.
+fullnameOverride: ""
+
+# leasekeeper's own image. None is published: build it, push it to your registry, and name it here.
+image:
+  repository: localhost/leasekeeper
+  tag: dev
+  digest: ""
+  pullPolicy: IfNotPresent
+
+# exclusive: the controller runs only on the leader. always-on: it runs on every replica and is never paused.
+mode: exclusive
+# Always-on only: leave the controller's command alone, and watch the process of this name.
+attach: ""
+
+lease:
+  # In exclusive mode, the name that the controller's own election used. Default: the objects' name.
+  name: ""
+  # Default: the release's namespace.
+  namespace: ""
+
+# Also give it for a workload of your own: the disruption budget and the lone replica's settings follow it.
+replicaCount: 2
+
+# The flags of `leasekeeper run`. One that is empty here is not passed, and keeps the program's default.
+keeper:
+  leaseDuration: ""
+  renewDeadline: ""
+  retryPeriod: ""
+  maxLeaseDuration: ""
+  onDeadline: ""
+  pauseSignal: ""
+  resumeSignal: ""
+  stopSignal: ""
+  stopTimeout: ""
+  maxOutage: ""
+  restart: ""
+  maxRestarts: ""
+  evictWhenStuck: false
+  beforeStart: ""
+  slowLatency: ""
+  probeInterval: ""
+  pauseOnPressure: false
+  healthUrl: ""
+  readyUrl: ""
+  startTimeout: ""
+  metricsUrl: ""
+  maxReconcileTime: ""
+  restartOnLog: []
+  watchLease: ""
+  drainTime: ""
+  labelPod: false
+  readyWhen: ""
+  logFormat: ""
+  logLevel: ""
+
+# The keeper's container.
+sidecar:
+  port: 4040
+  env: []
+  # No CPU limit: a throttled keeper renews late.
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 64Mi}
+  securityContext:
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    runAsNonRoot: true
+    capabilities: {drop: [ALL]}
+    seccompProfile: {type: RuntimeDefault}
+
+# The controller's container. The fields mean what they do in a pod spec.
+controller:
+  image:
+    repository: ""
+    tag: ""
+    digest: ""
+    pullPolicy: IfNotPresent
+  # The image's entry point, which the shim has to be told.
+  command: []
+  # In exclusive mode, turn the controller's own election off here.
+  args: []
+  env: []
+  envFrom: []
+  ports: []
+  volumeMounts: []
+  resources: {}
+  securityContext:
+    allowPrivilegeEscalation: false
+    capabilities: {drop: [ALL]}
+  # These httpGet probes become the keeper's checks. With `attach` the kubelet keeps them.
+  startupProbe: {}
+  livenessProbe: {}
+  readinessProbe: {}
+
+# The Deployment and its pods.
+strategy: {}
+podLabels: {}
+podAnnotations: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+# When set, the controller gets all but two seconds of it to stop.
+terminationGracePeriodSeconds: ""
+imagePullSecrets: []
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Default: spread over nodes where that is possible.
+topologySpreadConstraints: []
+volumes: []
+
+# The labels of a workload of your own, for the Service, the disruption budget and the PodMonitor.
+podSelector: {}
+
+serviceAccount:
+  # With a name, that account is yours and the chart makes none.
+  name: ""
+  annotations: {}
+
+rbac:
+  create: true
+  # What the controller itself needs, in the release's namespace and in the whole cluster.
+  rules: []
+  clusterRules: []
+
+# In exclusive mode it reaches only the leader.
+service:
+  enabled: false
+  type: ClusterIP
+  annotations: {}
+  ports: []
+
+# Lifts Lease calls out of the queue that the controller's own requests fill.
+flowSchema:
+  enabled: true
+  priorityLevel: leader-election
+  matchingPrecedence: 250
+
+# Made only for two replicas or more.
+podDisruptionBudget:
+  enabled: true
+
+# The API server refuses this service account's writes unless they come from the pod that holds the Lease.
+# Turn it on after moving to leasekeeper, and off before moving back.
+fence:
+  enabled: false
+
+# These two need the Prometheus Operator. The labels are those that your Prometheus selects.
+podMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}

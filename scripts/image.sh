@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# Builds the Dockerfile with no Docker engine and no registry. Sourced by ./dev.
+
+image_name=localhost/leasekeeper:dev
+
+# The store is the project's own, and keeps the layers of earlier builds.
+buildah_here() {
+  # shellcheck disable=SC2154 # from packages.sh
+  as_root nice -n 19 buildah --root "$tools_dir/images" --runroot "$tools_dir/images-run" "$@"
+}
+
+# Stands in for the Dockerfile's FROM.
+need_base_image() {
+  local base=localhost/debian:12-slim container
+  buildah_here inspect --type image $base &>/dev/null && return
+  say "Making a Debian base image"
+  container=$(buildah_here from scratch)
+  as_root nice -n 19 mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io bookworm "$tools_dir/base.tar"
+  buildah_here add --quiet "$container" "$tools_dir/base.tar" /
+  buildah_here config --env PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$container"
+  buildah_here commit --quiet --rm "$container" $base >/dev/null
+  as_root rm "$tools_dir/base.tar"
+}
+
+# Leaves build/leasekeeper.tar.
+image() {
+  need_packages buildah ccache mmdebstrap
+  mkdir -p build "$tools_dir"
+  need_base_image
+  say "Building $image_name (log: build/image.log)"
+  # With the same compiler cache and warnings as ./dev build, most of what that compiled is not compiled again.
+  local cache
+  cache=$(ccache --get-config cache_dir)
+  mkdir -p "$cache"
+  buildah_here build --layers --pull-never --isolation chroot --volume "$cache:/root/.cache/ccache" \
+    --build-arg MESON_OPTIONS=--werror --iidfile build/image.id . &>build/image.log || {
+    tail -n 40 build/image.log >&2
+    die "the image did not build"
+  }
+  rm -f build/leasekeeper.tar
+  buildah_here push --quiet "$(cut -d: -f2 build/image.id)" "docker-archive:build/leasekeeper.tar:$image_name"
+}
+
+# Leaves the image's binary at build/leasekeeper-static.
+static_binary() {
+  image
+  local layer
+  layer=$(tar -xOf build/leasekeeper.tar manifest.json | grep -oE '[0-9a-f]{64}\.tar')
+  tar -xOf build/leasekeeper.tar "$layer" | tar -xO leasekeeper >build/leasekeeper-static
+  chmod +x build/leasekeeper-static
+}
