@@ -22,7 +22,12 @@ subdir('src')
 static_link = get_option('static') ? ['-static', '-no-pie', '-Wl,--gc-sections', '-s'] : []
 
 leasekeeper = executable('leasekeeper', 'src/main.cpp', dependencies: cli_dep, link_args: static_link, install: true)
-install_data('packaging/leasekeeper@.service', install_dir: 'lib/systemd/system')
+configure_file(
+  input: 'packaging/leasekeeper.service.in',
+  output: 'leasekeeper@.service',
+  configuration: {'BINDIR': get_option('prefix') / get_option('bindir')},
+  install_dir: 'lib/systemd/system',
+)
 install_symlink('kubectl-leasekeeper', pointing_to: 'leasekeeper', install_dir: get_option('bindir'))
 install_subdir('packaging/helm-plugin', install_dir: get_option('datadir') / 'leasekeeper')
 

@@ -22,7 +22,7 @@ need_base_image() {
   as_root rm "$tools_dir/base.tar"
 }
 
-# Leaves build/leasekeeper.tar.
+# Leaves build/leasekeeper.tar, and its binary at build/leasekeeper-static.
 image() {
   need_packages buildah ccache mmdebstrap
   mkdir -p build "$tools_dir"
@@ -37,15 +37,12 @@ image() {
     tail -n 40 build/image.log >&2
     die "the image did not build"
   }
-  rm -f build/leasekeeper.tar
+  rm -f build/leasekeeper.tar build/leasekeeper-static
   buildah_here push --quiet "$(cut -d: -f2 build/image.id)" "docker-archive:build/leasekeeper.tar:$image_name"
-}
 
-# Leaves the image's binary at build/leasekeeper-static.
-static_binary() {
-  image
   local layer
   layer=$(tar -xOf build/leasekeeper.tar manifest.json | grep -oE '[0-9a-f]{64}\.tar')
   tar -xOf build/leasekeeper.tar "$layer" | tar -xO leasekeeper >build/leasekeeper-static
   chmod +x build/leasekeeper-static
+  say "Wrote build/leasekeeper.tar ($(($(stat -c %s build/leasekeeper.tar) / 1024)) KiB) and build/leasekeeper-static"
 }

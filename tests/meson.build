@@ -30,3 +30,7 @@ e2e_tests = executable(
   override_options: test_options,
 )
 alias_target('e2e', e2e_tests, test_controller, leasekeeper)
+
+subdir('chart')
+subdir('install')
+subdir('pods')

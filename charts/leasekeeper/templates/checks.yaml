@@ -38,14 +38,25 @@
   {{- if .Values.fence.enabled }}
     {{- $faults = append $faults "fence.enabled contradicts mode=always-on, in which every replica works" }}
   {{- end }}
-  {{- if $keeper.pauseOnPressure }}
-    {{- $faults = append $faults "keeper.pauseOnPressure contradicts mode=always-on, which never pauses" }}
+  {{- range list "pauseOnPressure" "pauseSignal" "resumeSignal" }}
+    {{- if get $keeper . }}
+      {{- $faults = append $faults (printf "keeper.%s contradicts mode=always-on, which never pauses" .) }}
+    {{- end }}
+  {{- end }}
+  {{- if eq (toString $keeper.onDeadline) "stop" }}
+    {{- $faults = append $faults "keeper.onDeadline=stop contradicts mode=always-on, which has no deadline" }}
   {{- end }}
 {{- end }}
 
-{{- range list "restartOnLog" "beforeStart" }}
-  {{- if and $.Values.attach (get $keeper .) }}
+{{- range list "restartOnLog" "beforeStart" "restart" }}
+  {{- if and $.Values.attach (get $keeper .) (ne (toString (get $keeper .)) "always") }}
     {{- $faults = append $faults (printf "keeper.%s contradicts attach, in which leasekeeper does not start the controller: give controller.command instead" .) }}
+  {{- end }}
+{{- end }}
+
+{{- range $field, $value := dict "name" (include "leasekeeper.leaseName" .) "namespace" (include "leasekeeper.leaseNamespace" .) }}
+  {{- if not (regexMatch "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$" $value) }}
+    {{- $faults = append $faults (printf "controller.args gives the Lease's %s as %q, which no Role can name: set lease.%s" $field $value $field) }}
   {{- end }}
 {{- end }}
 

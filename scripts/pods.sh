@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Tests of what is shipped: the chart, the release archive, and the image in real pods. Sourced by ./dev.
+
+test_chart() {
+  need_kubernetes
+  need_packages prometheus
+  build tests/chart/chart-tests
+  build/tests/chart/chart-tests
+}
+
+# install_and_test SOURCES PREFIX: the sources are gone before the tests run.
+install_and_test() {
+  meson setup "$1/build" "$1" --werror --prefix "$2" >/dev/null
+  nice -n 19 ninja -C "$1/build" -j "$(nproc)" >/dev/null
+  meson install -C "$1/build" --quiet
+  rm -rf "$1"
+  PATH=$2/bin:$PATH build/tests/install/install-tests
+}
+
+# Of what is committed. A subshell, for the sake of its trap.
+test_install() (
+  need_kubernetes
+  need_packages git systemd
+  build tests/support/test-controller tests/install/install-tests
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+
+  git clone --quiet . "$work/clone"
+  meson setup "$work/dist" "$work/clone" >/dev/null
+  meson dist -C "$work/dist" --no-tests --formats gztar >/dev/null
+  mkdir "$work/archive"
+  tar -xf "$work"/dist/meson-dist/*.tar.gz -C "$work/archive" --strip-components=1
+
+  say "Installing from a clone"
+  install_and_test "$work/clone" "$work/from-clone"
+  say "Installing from the release archive"
+  install_and_test "$work/archive" "$work/from-archive"
+)
+
+# test_pods [PART OF A NAME]
+test_pods() {
+  if ! as_root unshare --cgroup --mount --net --pid --uts --fork --mount-proc true; then
+    say "The pod tests were NOT run: a node needs root and new namespaces, and they cannot be made here."
+    return
+  fi
+  need_kubernetes
+  need_packages busybox-static containerd containernetworking-plugins dnsmasq-base iproute2 musl runc
+  build tests/support/test-controller tests/pods/pod-tests
+  image
+  say "Starting a node"
+  # shellcheck disable=SC2016 # NODE_DIR is the inner shell's
+  as_root env PATH="$PATH" tests/pods/node/run sh -c 'E2E_CONTROL_PLANE=$NODE_DIR exec "$@"' sh \
+    build/tests/pods/pod-tests --duration --test-case="*${1:-}*"
+}

@@ -1,0 +1,6 @@
+executable(
+  'install-tests',
+  'install_test.cpp',
+  dependencies: e2e_dep,
+  override_options: test_options,
+)

@@ -1,0 +1,54 @@
+#include "pods/release.h"
+
+using namespace leasekeeper;
+using namespace leasekeeper::support;
+
+TEST_CASE("install, rollout restart, upgrade and uninstall each hand over, with no overlap") {
+  // A Lease that was left to expire would outlast the test's patience.
+  const std::string values = R"(
+keeper: {leaseDuration: 10m, renewDeadline: 9m}
+controller: {args: [stop-delay=1s]}
+)";
+  Release release;
+  release.install(values);
+  const auto first = release.await_leader();
+  REQUIRE(release.pods().size() == 2);
+  REQUIRE(release.runs().size() == 1);
+
+  release.kubectl({"rollout", "restart", "deployment/controller"});
+  release.await_rollout();
+  const auto second = release.await_leader();
+  REQUIRE(second.name() != first.name());
+
+  release.install(values + "podAnnotations: {changed: 'yes'}");
+  REQUIRE(release.await_leader().name() != second.name());
+
+  release.helm({"uninstall", "controller"});
+  EVENTUALLY(release.pods().empty());
+  REQUIRE(release.overlaps() == "");
+  for (const auto& run : release.runs()) REQUIRE(run.count("SIGTERM") == 1);
+}
+
+TEST_CASE("a controller moves from its own election to leasekeeper, and back, with no overlap") {
+  Release release;
+  const auto elector = lines(must_run({"which", "kube-controller-manager"})).at(0);
+  copy_program(elector, release.site().directory());
+  const auto under_leasekeeper = [&] {
+    release.await_rollout();
+    return release.site().record().runs(release.await_leader().name()).back().start.holder != "-";
+  };
+
+  release.helm({"install", "support", "charts/leasekeeper", "--set=serviceAccount.name=controller",
+                "--set=lease.name=controller"});
+  release.kubectl({"create", "--filename=tests/pods/own-election.yaml"});
+  REQUIRE_FALSE(under_leasekeeper());
+
+  release.kubectl({"replace", "--filename=-"},
+                  release.helm({"template", "controller", "charts/leasekeeper",
+                                "--values=tests/pods/values.yaml", "--show-only=templates/deployment.yaml"}));
+  REQUIRE(under_leasekeeper());
+
+  release.kubectl({"rollout", "undo", "deployment/controller"});
+  REQUIRE_FALSE(under_leasekeeper());
+  REQUIRE(release.overlaps() == "");
+}
