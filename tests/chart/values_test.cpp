@@ -77,7 +77,7 @@ TEST_CASE("the schema refuses misspelt and malformed values") {
       {"keeper: {healthUrl: /healthz}", {"healthUrl"}},
       {"mode: Exclusive", {"mode"}},
       {"image: {tag: 1.10}", {"tag"}},
-      {R"(lease: {name: "it's \"$(x)"})", {"lease/name"}},
+      {R"(lease: {name: "it's \"$(x) y"})", {"lease/name"}},
       {R"(serviceAccount: {name: "a\nkind: Secret"})", {"serviceAccount/name"}},
   });
 }
