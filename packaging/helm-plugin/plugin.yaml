@@ -8,5 +8,4 @@ version: 0.1.0
 runtime: subprocess
 runtimeConfig:
   platformCommand:
-    - command: leasekeeper
-      args: [inject]
+    - command: ${HELM_PLUGIN_DIR}/post-renderer

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "base/file.h"
@@ -20,8 +21,8 @@ Flags setting_flags() {
       {"image", "IMAGE", inject::default_image, "leasekeeper's image"},
       {"container", "NAME", "", "The controller's container (default: the only one, or the one that elects)"},
       {"profile", "NAME", "", "What is known of the controller (default: chosen by its image)"},
-      {"entrypoint", "WORD", "", "The image's entry point, for a container with no command; one use a word",
-       0, true},
+      {"entrypoint", "WORD", "",
+       "The image's entry point, for a container with no command; once for each word", 0, true},
       {"election-off", "ARGUMENT", "", "The argument that turns the controller's own election off, or none",
        0, true},
       {"run-as-user", "UID", "", "The sidecar's user; --attach needs the controller's"},
@@ -33,7 +34,7 @@ Flags setting_flags() {
 }
 
 Flags inject_flags() {
-  // The last two would name files of this machine, which mean nothing in the pod.
+  // The last two are taken as by the other commands, but describe this machine, so the pod does not get them.
   Flags flags{
       {"workload", "[KIND/]NAME", "", "A workload to change (default: every known controller)", 0, true},
       {"output", "manifests|patch|rbac", "manifests", "Everything, a Kustomize patch, or only the Roles",
@@ -47,8 +48,16 @@ Flags inject_flags() {
 }
 
 void check_run_flags(const std::vector<std::string>& words) {
+  const auto flags = run_flags();
+  for (const auto& word : words) {
+    const auto name = word.substr(2, word.find('=') - 2);
+    if (std::any_of(flags.begin(), flags.end(), [&](const Flag& flag) { return flag.name == name; }))
+      continue;
+    throw inject::Refusal(
+        fmt::format("the annotation leasekeeper.io/{} names no setting: inject --help lists them", name));
+  }
   try {
-    read_run_options(Arguments(run_flags(), words, Arguments::Variables::ignore));
+    read_run_options(Arguments(flags, words, Arguments::Variables::ignore));
   } catch (const UsageError& error) {
     throw inject::Refusal(fmt::format("its sidecar would not start: {}", error.what()));
   }

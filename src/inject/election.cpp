@@ -54,16 +54,18 @@ void carry_over(Target& target, const std::string& name) {
 }
 
 void take_over_lease(Target& target) {
+  // Any other controller may have a namespace compiled in.
+  const bool is_known = bool(target.profile["own"]["lease"]["default"]);
   for (const std::string name : {"lease", "namespace"}) {
     carry_over(target, name);
-    const auto known = own(target, name).value;
-    if (!known.empty() && known != target.settings.text(name)) {
-      throw Refusal(
-          fmt::format("--{0} \"{1}\": the controller's own election uses \"{2}\", and old and new pods "
-                      "exclude each other only on one Lease: leave --{0} out, or give --profile generic if "
-                      "the profile {3} is wrong",
-                      name, target.settings.text(name), known, target.profile.key));
-    }
+    auto [known, hidden_by] = own(target, name);
+    if (name == "namespace" && is_known && known.empty() && hidden_by.empty()) known = target.pod_namespace();
+    const auto given = target.settings.text(name, name == "namespace" ? target.pod_namespace() : "");
+    if (known.empty() || known == given) continue;
+    throw Refusal(fmt::format(
+        "--{0} \"{1}\": the controller's own election uses \"{2}\", and old and new pods "
+        "exclude each other only on one Lease: leave --{0} out{3}",
+        name, given, known, is_known ? ", or give --profile generic if the profile is wrong" : ""));
   }
   if (target.settings.text("lease").empty()) {
     throw Refusal(

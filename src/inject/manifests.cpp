@@ -129,14 +129,16 @@ void Manifests::write(const Document& document, Tree& tree, std::string& out) {
     root = make_list(root, std::exchange(added, {}));
   }
 
+  const auto line_break = line_break_of(document.body);
   out += document.head;
   if (same(tree.before, root)) {
     out += document.body;
   } else {
+    // A block mapping cannot begin on the line of its ---.
+    if (!root.flow && (document.head.ends_with(' ') || document.head.ends_with('\t'))) out += line_break;
     out += rewrite(document.body, document.line, tree.before, root);
   }
 
-  const auto line_break = line_break_of(document.body);
   for (const auto& object : added) {
     if (!out.ends_with('\n')) out += line_break;
     out.append("---").append(line_break).append(write_yaml(object, line_break));

@@ -76,6 +76,10 @@ void move_probes(Target& target) {
     target.settings.offer("ready-url", url_of(target.container, target.container["readinessProbe"]));
     return;
   }
+  if (target.is_exclusive() && target.container["lifecycle"]["postStart"]) {
+    target.notice(
+        "its postStart hook also runs on a standby, with no controller; if it fails there, so does the pod");
+  }
   match_patience(target);
   move_probe(target, "livenessProbe", "health-url");
   move_probe(target, "readinessProbe", "ready-url");

@@ -86,6 +86,15 @@ flux-image-automation-controller:
     <<: *flux-own
     lease: {default: image-automation-controller-leader-election, unless: --watch-label-selector}
 
+flux-source-watcher:
+  images: [fluxcd/source-watcher]
+  serves: true
+  switches: [--enable-leader-election]
+  settings: {<<: *flux-settings, entrypoint: source-watcher}
+  own:
+    <<: *flux-own
+    lease: {default: source-watcher-leader-election, unless: --watch-label-selector}
+
 # Every replica serves traffic, and a shim would strip the file capability that lets it bind ports 80 and 443.
 # From pkg/flags/flags.go and rootfs/Dockerfile.
 ingress-nginx:

@@ -89,7 +89,7 @@ void wrap_command(Target& target) {
   if (command.items().empty()) {
     throw Refusal(
         "its container has no command, and the image's entry point is not known: give --entrypoint, once "
-        "for each word of it");
+        "for each word of its ENTRYPOINT, and of its CMD if the container has no args");
   }
   const auto shim = {literal(share + "/leasekeeper"), Node::string("shim"), Node::string("--")};
   command.children.insert(command.children.begin(), shim);
@@ -140,6 +140,8 @@ void share_credentials(const Target& target, Node& sidecar) {
     auto path = mount["mountPath"].text();
     if (!path.ends_with('/')) path += '/';
     if (!(file + "/").starts_with(path)) continue;
+    // The kubelet puts the usual token on top of a wider mount, such as the host's /var/run.
+    if (file == service_account_token && !path.starts_with("/var/run/secrets/")) continue;
     mount.set("readOnly", Node::boolean(true));
     sidecar.at("volumeMounts").append(std::move(mount));
     mounted = true;
@@ -183,7 +185,10 @@ void reach_controller(Target& target) {
 }
 
 void share_kubeconfig(Target& target) {
-  const auto file = CommandLine(target.container).value("--kubeconfig").value_or("");
+  const Node* variable = find_named(target.container["env"], "KUBECONFIG");
+  const auto file = CommandLine(target.container)
+                        .value("--kubeconfig")
+                        .value_or(variable != nullptr ? (*variable)["value"].text() : "");
   if (!file.empty()) target.settings.offer("kubeconfig", file);
 }
 

@@ -7,7 +7,8 @@ namespace leasekeeper::inject {
 // Puts the shim in front of the controller's command, or shares the process namespace for the attach form.
 void reach_controller(Target& target);
 
-// Gives the keeper the controller's --kubeconfig, if it has one: its Lease may be in another cluster.
+// Gives the keeper the controller's --kubeconfig or KUBECONFIG, if it has one: its Lease may be in another
+// cluster.
 void share_kubeconfig(Target& target);
 
 // The flags of `run`, from the settings.

@@ -59,10 +59,10 @@ bool never_has_standby(const Target& target) {
          (!is_deployment || target.workload["spec"]["strategy"]["type"].text() == "Recreate");
 }
 
-void narrow_to_leader(Target& target, Node& service) {
+void narrow_to_leader(Target& target, Node& service, const std::vector<Node*>& others) {
   if (service["spec"]["selector"][role_label]) return;
-  for (const Node* other : target.manifests.objects()) {
-    if (other != &target.workload && is_workload(*other) && selects(service, *other)) {
+  for (const Node* other : others) {
+    if (selects(service, *other)) {
       throw Refusal(
           fmt::format("{} must reach only the leader, but it also selects {}: narrow its selector, or give "
                       "--label-pod=false to leave it as it is",
@@ -73,8 +73,10 @@ void narrow_to_leader(Target& target, Node& service) {
   service.at("spec").at("selector").set(role_label, Node::string("leader"));
   annotate(service, injected_for_annotation, id_of(target.workload));
   record_undo(before, service);
-  target.notice(fmt::format("{} now selects {}=leader, and has no endpoint until an injected pod leads",
-                            id_of(service), role_label));
+  target.notice(
+      fmt::format("{} now selects {}=leader: give the pods that run now that label, or it has no endpoint "
+                  "until an injected pod leads",
+                  id_of(service), role_label));
 }
 
 void route_to_leader(Target& target) {
@@ -101,7 +103,10 @@ void route_to_leader(Target& target) {
   if (services.empty())
     target.notice(
         fmt::format("its Service is not in the input: add {}: leader to that selector", role_label));
-  for (Node* service : services) narrow_to_leader(target, *service);
+  auto others = target.manifests.objects();
+  std::erase_if(others,
+                [&](const Node* object) { return object == &target.workload || !is_workload(*object); });
+  for (Node* service : services) narrow_to_leader(target, *service, others);
 }
 
 void spare_lone_replica(Target& target) {

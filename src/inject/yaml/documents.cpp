@@ -50,6 +50,10 @@ std::size_t body_length(std::string_view text) {
 }  // namespace
 
 std::vector<Document> split_documents(std::string_view text) {
+  if (const auto first = text.find_first_of("\r\n");
+      first != npos && text[first] == '\r' && text.substr(first + 1, 1) != "\n") {
+    throw Error(0, "line 1 ends in a carriage return alone: save the manifest with LF or CRLF line ends");
+  }
   std::vector<Document> documents;
   int line = 1;
   const auto take = [&](std::string_view& from, std::size_t length) {

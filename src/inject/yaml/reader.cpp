@@ -64,6 +64,25 @@ void resolve_keys(Node& mapping) {
   mapping.children = std::move(resolved);
 }
 
+// The usual causes of a syntax error, looked for in the line where libyaml noticed it and in the one before.
+// The lines themselves are not quoted, since they may be a Secret's.
+std::string_view likely_cause(std::string_view text, std::size_t line) {
+  for (; line > 1; --line) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  text = text.substr(0, text.find('\n', line == 0 ? 0 : text.find('\n') + 1));
+  const auto lines = "\n" + std::string(text);
+  constexpr std::pair<std::string_view, std::string_view> causes[]{
+      {"\n```", "; take out the Markdown fence"},
+      {"\n\t", "; indent with spaces, not tabs"},
+      {"\u00a0", "; a no-break space here or on the line before must be a plain space"},
+      {"{{", "; if this is a {{ template }}, render it first"},
+      {"\n//", "; // begins no comment"},
+      {" // ", "; // begins no comment"}};
+  for (const auto& [mark, cause] : causes) {
+    if (lines.find(mark) != std::string::npos) return cause;
+  }
+  return {};
+}
+
 class Reader {
  public:
   Reader(std::string_view text, int first_line, Budget& budget, std::span<const std::string_view> only_keys)
@@ -109,7 +128,8 @@ class Reader {
                              ? ""
                              : fmt::format(" {} from line {}", parser_.context, line(parser_.context_mark));
     throw Error(line(parser_.problem_mark),
-                fmt::format("not valid YAML or JSON: {}{}", parser_.problem, context));
+                fmt::format("not valid YAML or JSON: {}{}{}", parser_.problem, context,
+                            likely_cause(text_, parser_.problem_mark.line)));
   }
 
   // Reads the value that begins with the current event, and stops on its last.

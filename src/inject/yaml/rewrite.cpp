@@ -137,7 +137,9 @@ std::string rewrite(std::string_view text, int first_line, const Node& before, c
     auto spliced = Splicer(text, first_line).document(before, after);
     if (reads_as(spliced, after)) return spliced;
   }
-  return Splicer(text, first_line).preamble(before) + write_yaml(after, line_break_of(text));
+  // YAML has more line breaks than LF, so one line here may hold more than a comment.
+  const auto preamble = Splicer(text, first_line).preamble(before);
+  return (reads_as(preamble, Node{}) ? preamble : "") + write_yaml(after, line_break_of(text));
 }
 
 }  // namespace leasekeeper::inject
