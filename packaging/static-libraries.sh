@@ -31,7 +31,7 @@ library curl -DHTTP_ONLY=ON -DBUILD_CURL_EXE=OFF -DBUILD_TESTING=OFF -DCURL_USE_
   -DCURL_DISABLE_DOH=ON -DCURL_DISABLE_HSTS=ON -DCURL_DISABLE_NETRC=ON -DCURL_DISABLE_NTLM=ON \
   -DCURL_CA_BUNDLE=/etc/ssl/certs/ca-certificates.crt -DCURL_CA_PATH=/etc/ssl/certs
 # Its CMake build lists shared objects here.
-sed -i 's/^Libs.private:.*/Libs.private: -lssl -lcrypto/' "$(pkg-config --path libcurl)"
+sed -i '/^Libs.private:/d; s/-lcurl .*/-lcurl -lssl -lcrypto/' "$(pkg-config --path libcurl)"
 library fmtlib -DFMT_DOC=OFF -DFMT_TEST=OFF
 library spdlog -DSPDLOG_FMT_EXTERNAL=ON -DSPDLOG_BUILD_EXAMPLE=OFF
 library simdjson
