@@ -3,7 +3,7 @@
 FROM debian:12-slim AS libraries
 RUN apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
     ccache cmake dpkg-dev g++ meson ninja-build pkg-config \
-    libboost1.81-dev libcxxopts-dev libre2-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev >/dev/null
+    libboost1.81-dev libcxxopts-dev libre2-dev libssl-dev libyaml-cpp-dev libyaml-dev nlohmann-json3-dev >/dev/null
 COPY packaging/static-libraries.sh /usr/local/bin/
 RUN static-libraries.sh
 

@@ -46,10 +46,13 @@ test_pods() {
   need_kubernetes
   need_packages busybox-static containerd containernetworking-plugins dnsmasq-base iproute2 musl runc
   build tests/support/test-controller tests/pods/pod-tests
+  local filter="--test-case=*${1:-}*"
+  filter=${filter//,/\\,} # doctest splits at commas
+  [[ $(build/tests/pods/pod-tests --count "$filter") != *"filters: 0"* ]] || die "no pod test has \"$1\" in its name"
   image
   (($(stat -c %s build/leasekeeper.tar) <= 10 * 1024 * 1024)) || die "the image is over 10 MiB"
   say "Starting a node"
   # shellcheck disable=SC2016 # NODE_DIR is the inner shell's
   as_root env PATH="$PATH" tests/pods/node/run sh -c 'E2E_CONTROL_PLANE=$NODE_DIR exec "$@"' sh \
-    build/tests/pods/pod-tests --duration --test-case="*${1:-}*"
+    build/tests/pods/pod-tests --duration "$filter"
 }

@@ -4,6 +4,7 @@ executable(
     'fault_test.cpp',
     'fence_test.cpp',
     'forms_test.cpp',
+    'inject_test.cpp',
     'release.cpp',
     'rollout_test.cpp',
   ),

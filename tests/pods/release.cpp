@@ -97,7 +97,7 @@ Finished Release::run_here(const std::string& program, const Words& arguments,
   // The home is shared, for the sake of its caches.
   const auto& node = site_.api().directory();
   return run(Words{program, "--namespace", site_.name_space()} + arguments,
-             {{"KUBECONFIG", node + "/kubeconfig"}, {"HOME", node}}, input);
+             {{"KUBECONFIG", node + "/kubeconfig"}, {"HOME", node}, {"HELM_PLUGINS", "packaging"}}, input);
 }
 
 std::string Release::kubectl(const Words& arguments, const std::string& input) const {
