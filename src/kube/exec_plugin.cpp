@@ -104,13 +104,11 @@ PluginRun::~PluginRun() {
 }
 
 void PluginRun::start(Loop& loop, const Cluster& cluster) {
-  std::array<int, 2> ends{};
-  checked(::pipe2(ends.data(), O_CLOEXEC), "cannot be given a pipe");
-  pipe_ = Fd(ends[0]);
-  const Fd write_end(ends[1]);
+  auto ends = make_pipe();
+  pipe_ = std::move(ends.read);
   ::fcntl(pipe_.get(), F_SETFL, O_NONBLOCK);
 
-  pid_ = spawn(plugin_.command, plugin_environment(cluster), write_end.get());
+  pid_ = spawn(plugin_.command, plugin_environment(cluster), ends.write.get());
   process_ = Fd(checked(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)), "cannot be watched"));
   pipe_watch_.emplace(loop, pipe_.get()).on_readable([this] { read_output(); });
   process_watch_.emplace(loop, process_.get()).on_readable([this] { finish(); });

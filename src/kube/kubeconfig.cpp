@@ -1,164 +1,18 @@
 #include "kube/kubeconfig.h"
 
 #include <fmt/format.h>
-#include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/yaml.h>
 
-#include <algorithm>
-#include <filesystem>
-#include <sstream>
+#include <system_error>
 
 #include "base/string_tools.h"
 #include "base/text.h"
 #include "kube/base64.h"
+#include "kube/config_file.h"
 #include "kube/proxy.h"
 #include "kube/url.h"
 
 namespace leasekeeper::kube {
 namespace {
-
-constexpr int most_documents = 100;
-constexpr long most_brackets = 20'000;
-constexpr std::size_t most_merged_mappings = 64;
-
-// A mapping in a kubeconfig. What is absent reads as empty; what has the wrong type is an error with its
-// line.
-class Section {
- public:
-  Section(const YAML::Node& node, std::string file) : node_(node), file_(std::move(file)) {
-    if (!node_.IsNull() && !node_.IsMap())
-      fail_at(node_, "expected keys and values, as `kubectl config view` prints");
-  }
-
-  explicit operator bool() const { return node_.IsMap(); }
-  Section operator[](const std::string& key) const { return {find(key), file_}; }
-  std::string text(const std::string& key) const { return scalar(find(key), key); }
-
-  bool is_on(const std::string& key) const {
-    const auto value = find(key);
-    bool on = false;
-    if (!value.IsNull() && !YAML::convert<bool>::decode(value, on)) fail(key, "must be true or false");
-    return on;
-  }
-
-  std::vector<std::string> texts(const std::string& key) const {
-    std::vector<std::string> result;
-    for (const auto& item : sequence(key)) result.push_back(scalar(item, key));
-    return result;
-  }
-
-  std::vector<Section> sections(const std::string& key) const {
-    std::vector<Section> result;
-    for (const auto& item : sequence(key)) result.emplace_back(item, file_);
-    return result;
-  }
-
-  std::vector<std::string> keys() const {
-    std::vector<std::string> result;
-    for (const auto& pair : node_) result.push_back(scalar(pair.first, "a key"));
-    return result;
-  }
-
-  // Relative to the file that names it.
-  std::string path(const std::string& key) const {
-    return std::filesystem::absolute(file_).parent_path() / text(key);
-  }
-
-  std::string place(const std::string& key) const {
-    const auto value = find(key);
-    return fmt::format("{}: {}", line_of(value.IsNull() ? node_ : value), key);
-  }
-
-  [[noreturn]] void fail(const std::string& key, std::string_view problem) const {
-    throw std::runtime_error(fmt::format("{} {}", place(key), problem));
-  }
-
- private:
-  // Follows merge keys (`<<: *defaults`), which yaml-cpp leaves to its caller.
-  YAML::Node find(const std::string& key) const {
-    std::vector<YAML::Node> mappings{node_};
-    for (std::size_t next = 0; next < std::min(mappings.size(), most_merged_mappings); ++next) {
-      const YAML::Node mapping = mappings[next];
-      if (!mapping.IsMap()) continue;
-      if (const auto value = mapping[key]) return value;
-      const auto merged = mapping["<<"];
-      if (!merged) continue;
-      if (merged.IsMap()) mappings.push_back(merged);
-      if (merged.IsSequence()) std::copy(merged.begin(), merged.end(), std::back_inserter(mappings));
-    }
-    return {};
-  }
-
-  YAML::Node sequence(const std::string& key) const {
-    const auto value = find(key);
-    if (!value.IsNull() && !value.IsSequence()) fail(key, "must be a list: begin each entry with \"- \"");
-    return value;
-  }
-
-  std::string scalar(const YAML::Node& value, const std::string& key) const {
-    if (!value.IsNull() && !value.IsScalar()) fail_at(value, key + " must be text: put it in quotes");
-    return value.IsNull() ? "" : value.Scalar();
-  }
-
-  std::string line_of(const YAML::Node& node) const {
-    return node.Mark().is_null() ? file_ : fmt::format("{}, line {}", file_, node.Mark().line + 1);
-  }
-
-  [[noreturn]] void fail_at(const YAML::Node& node, std::string_view problem) const {
-    throw std::runtime_error(fmt::format("{}: {}", line_of(node), problem));
-  }
-
-  const YAML::Node node_;  // const, because assigning to a node changes the document
-  std::string file_;
-};
-
-struct IgnoreEvents : YAML::EventHandler {
-  using Mark = const YAML::Mark&;
-  using Text = const std::string&;
-
-  void OnDocumentStart(Mark) override {}
-  void OnDocumentEnd() override {}
-  void OnNull(Mark, YAML::anchor_t) override {}
-  void OnAlias(Mark, YAML::anchor_t) override {}
-  void OnScalar(Mark, Text, YAML::anchor_t, Text) override {}
-  void OnSequenceStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
-  void OnSequenceEnd() override {}
-  void OnMapStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
-  void OnMapEnd() override {}
-};
-
-// yaml-cpp queues every open bracket before it checks the depth, and finds endless empty documents in a
-// stray comma. Both would take all the memory there is.
-void check_limits(const std::string& text, const std::string& path) {
-  if (std::count_if(text.begin(), text.end(), [](char c) { return c == '[' || c == '{'; }) > most_brackets) {
-    throw std::runtime_error(
-        fmt::format("{} has over {} brackets: is it a kubeconfig?", path, most_brackets));
-  }
-  std::istringstream stream(text);
-  YAML::Parser parser(stream);
-  IgnoreEvents sink;
-  for (int count = 1; parser.HandleNextDocument(sink); ++count) {
-    if (count > most_documents) {
-      throw std::runtime_error(fmt::format("{} has a stray comma or over {} documents: is it a kubeconfig?",
-                                           path, most_documents));
-    }
-  }
-}
-
-// kubectl reads only one document of a file, too.
-Section parse_file(const std::string& text, const std::string& path) {
-  try {
-    check_limits(text, path);
-    for (const auto& document : YAML::LoadAll(text)) {
-      if (!document.IsNull()) return {document, path};
-    }
-    return {YAML::Node(), path};
-  } catch (const YAML::Exception& error) {
-    throw std::runtime_error(
-        fmt::format("{}, line {}: not valid YAML ({}): correct it, or fetch the kubeconfig again", path,
-                    error.mark.line + 1, error.msg));
-  }
-}
 
 class Kubeconfig {
  public:
@@ -166,7 +20,7 @@ class Kubeconfig {
       : name_(fmt::format("{}", fmt::join(paths, ":"))) {
     for (const auto& path : paths) {
       try {
-        if (auto root = parse_file(files.read(path), path)) roots_.push_back(std::move(root));
+        if (auto root = parse_config_file(files.read(path), path)) roots_.push_back(std::move(root));
       } catch (const std::system_error& error) {
         if (error.code() != std::errc::no_such_file_or_directory) throw;
       }

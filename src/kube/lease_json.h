@@ -8,6 +8,9 @@
 
 namespace leasekeeper::kube {
 
+inline constexpr const char* not_a_lease =
+    "the reply is not a Lease: check that the address is an API server's";
+
 // Nothing if the object is no stored Lease, or a field has the wrong type: that must never read as "free".
 std::optional<LeaseRecord> decode_lease(const Json& object);
 

@@ -13,9 +13,7 @@
 namespace leasekeeper::kube {
 namespace {
 
-constexpr std::size_t longest_watch_line = 4 << 20;
 constexpr Duration watch_grace = 2s;  // for the server to end a watch by itself
-constexpr const char* not_a_lease = "the reply is not a Lease: check that the address is an API server's";
 
 LeaseReply without_record(ApiReply reply) {
   // A 404 from a proxy in between says nothing about the Lease.
@@ -31,64 +29,6 @@ LeaseReply with_record(ApiReply reply) {
   if (!record) return {.error = not_a_lease};
   return {.outcome = Outcome::ok, .record = std::move(record)};
 }
-
-// Cuts a watch's stream into events. It outlives the handle while a callback runs.
-class WatchStream {
- public:
-  explicit WatchStream(LeaseWatcher watcher) : watcher_(std::move(watcher)) {}
-
-  std::weak_ptr<Call> call;
-
-  bool take(std::string_view piece) {
-    while (!failure_ && !call.expired()) {
-      const auto end = piece.find('\n');
-      line_ += piece.substr(0, end);
-      if (line_.size() > longest_watch_line) {
-        failure_ = {.error = fmt::format("a watch event is over the limit of {} bytes", longest_watch_line)};
-      } else if (end == std::string_view::npos) {
-        return true;
-      } else {
-        piece.remove_prefix(end + 1);
-        if (const auto line = std::exchange(line_, {}); !trim(line).empty()) report(Json::parse(line));
-      }
-    }
-    return false;
-  }
-
-  void end(ApiReply reply) {
-    if (!failure_ && reply.outcome == Outcome::ok && !trim(line_).empty()) {
-      failure_ = {.error = "the watch ended in the middle of an event"};
-    }
-    watcher_.on_end(failure_ ? *failure_ : without_record(std::move(reply)));
-  }
-
- private:
-  void report(const Json& event) {
-    const auto type = event["type"].text();
-    if (type == "BOOKMARK") return;
-    if (type == "ERROR") return report_error(event["object"]);
-    auto record = decode_lease(event["object"]);
-    if (record && (type == "ADDED" || type == "MODIFIED")) return watcher_.on_change(std::move(*record));
-    if (record && type == "DELETED") return watcher_.on_delete(std::move(*record));
-    failure_ = {.error = not_a_lease};
-  }
-
-  void report_error(const Json& status) {
-    const auto code = static_cast<int>(status["code"].integer().value_or(0));
-    const auto seconds =
-        std::clamp<std::int64_t>(status["details"]["retryAfterSeconds"].integer().value_or(0), 0, 3600);
-    failure_ = {
-        .outcome = code == 410   ? Outcome::conflict
-                   : code == 429 ? Outcome::throttled
-                                 : Outcome::failed,
-        .retry_after = std::chrono::seconds(seconds),
-        .error = fmt::format("the watch ended with {}: {}", code, shorten(status["message"].text(), 400))};
-  }
-
-  LeaseWatcher watcher_;
-  std::string line_;
-  std::optional<LeaseReply> failure_;
-};
 
 bool is_dns_label(std::string_view text) {
   return !text.empty() && text.front() != '-' && text.back() != '-' &&
@@ -139,8 +79,9 @@ CallHandle LeaseClient::watch(std::uint64_t version, CallOptions options, LeaseW
                   url_escape("metadata.name=" + name_), version, seconds.count());
   const auto stream = std::make_shared<WatchStream>(std::move(watcher));
   call.on_data = [stream](std::string_view piece) { return stream->take(piece); };
-  auto handle = api_.send(std::move(call), [stream](ApiReply reply) { stream->end(std::move(reply)); });
-  stream->call = handle;
+  auto handle =
+      api_.send(std::move(call), [stream](ApiReply reply) { stream->end(without_record(std::move(reply))); });
+  stream->tie_to(handle);
   return handle;
 }
 

@@ -5,15 +5,9 @@
 
 #include "core/lease.h"
 #include "kube/api.h"
+#include "kube/watch_stream.h"
 
 namespace leasekeeper::kube {
-
-struct LeaseWatcher {
-  std::function<void(LeaseRecord)> on_change;  // ADDED or MODIFIED
-  std::function<void(LeaseRecord)> on_delete;  // its last state
-  // Once, last. `ok`: the server ended it as agreed. `conflict`: the version is too old (410).
-  std::function<void(LeaseReply)> on_end;
-};
 
 // One named Lease.
 class LeaseClient {

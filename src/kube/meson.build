@@ -2,6 +2,7 @@ kube_sources = files(
   'api.cpp',
   'base64.cpp',
   'cluster.cpp',
+  'config_file.cpp',
   'credentials.cpp',
   'exec_plugin.cpp',
   'http.cpp',
@@ -11,6 +12,7 @@ kube_sources = files(
   'pods.cpp',
   'proxy.cpp',
   'url.cpp',
+  'watch_stream.cpp',
 )
 kube_needs = [base_dep, curl, yaml_cpp]
 
