@@ -4,7 +4,7 @@
 # test_e2e [PART OF A NAME]
 test_e2e() {
   need_kubernetes
-  need_packages prometheus # for promtool
+  need_packages prometheus zsh fish # for promtool, and for completion
   build e2e
   build/tests/e2e-tests "$@"
 }

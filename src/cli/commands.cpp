@@ -12,8 +12,8 @@ namespace leasekeeper::cli {
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
-      run_command(),   shim_command(),   inject_command(),    status_command(),     restart_command(),
-      pause_command(), resume_command(), step_down_command(), completion_command(),
+      run_command(),     shim_command(),  inject_command(), status_command(),    doctor_command(),
+      restart_command(), pause_command(), resume_command(), step_down_command(), completion_command(),
   };
   return all;
 }
@@ -47,6 +47,7 @@ int select_and_run(const std::vector<std::string>& words) {
 
   const auto command = std::find_if(commands().begin(), commands().end(),
                                     [&](const Command& candidate) { return candidate.name == name; });
+  if (name.starts_with('-')) throw UsageError(fmt::format("write the command first, and {} after it", name));
   if (command == commands().end()) {
     throw UsageError(fmt::format("unknown command \"{}\": --help lists the commands", name));
   }

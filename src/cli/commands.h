@@ -20,6 +20,7 @@ Command run_command();
 Command shim_command();
 Command inject_command();
 Command status_command();
+Command doctor_command();
 Command restart_command();
 Command pause_command();
 Command resume_command();

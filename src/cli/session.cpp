@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 #include <optional>
 #include <utility>
@@ -13,14 +14,17 @@
 namespace leasekeeper::cli {
 namespace {
 
+constexpr int most_attempts = 5;
 constexpr int page_size = 500;
 constexpr int most_pages = 100;
 constexpr std::size_t largest_page = 32 << 20;
 
 }  // namespace
 
-Session::Session(const kube::ClusterChoice& choice)
-    : api_(loop_, kube::load_cluster(choice)), signals_(loop_, {SIGINT, SIGTERM}, [this](int /*signal*/) {
+Session::Session(const kube::ClusterChoice& choice, Duration call_timeout)
+    : call_timeout_(call_timeout),
+      api_(loop_, kube::load_cluster(choice)),
+      signals_(loop_, {SIGINT, SIGTERM}, [this](int /*signal*/) {
         interrupted_ = true;
         loop_.stop();
       }) {}
@@ -38,41 +42,57 @@ Reply Session::await(Start start) {
   return std::move(result).value();
 }
 
-kube::ApiReply Session::call(kube::ApiRequest request) {
-  request.options.timeout = call_timeout;
+template <typename Attempt>
+auto Session::past_throttling(Attempt attempt) {
+  const Time deadline = now() + call_timeout_;
+  for (int count = 1;; ++count) {
+    auto reply = attempt();
+    const auto wait = std::max<Duration>(reply.retry_after, 1s);
+    if (reply.outcome != Outcome::throttled || count == most_attempts || now() + wait > deadline)
+      return reply;
+    sleep(wait);
+  }
+}
+
+kube::ApiReply Session::call(const kube::ApiRequest& request) {
+  return past_throttling([&] { return call_once(request); });
+}
+
+kube::ApiReply Session::call_once(kube::ApiRequest request) {
+  request.options.timeout = call_timeout_;
   return await<kube::ApiReply>([&](auto on_done) { return api_.send(std::move(request), on_done); });
 }
 
-Listing Session::list(const kube::ApiRequest& request) {
-  Listing listing;
+std::string Session::list(const kube::ApiRequest& request, const std::function<void(const Json&)>& on_item) {
   std::string position;
   for (int page = 0; page < most_pages; ++page) {
     auto next = request;
     next.path = kube::with_query(next.path,
                                  fmt::format("limit={}&continue={}", page_size, kube::url_escape(position)));
     next.body_limit = largest_page;
-    const auto reply = call(std::move(next));
-    if (reply.outcome != Outcome::ok) return {.error = reply.error};
+    const auto reply = call(next);
+    if (reply.outcome != Outcome::ok) return reply.error;
 
     const auto body = Json::parse(reply.body);
-    if (!body["kind"].text().ends_with("List")) {
-      return {.error = "the reply is not a list: check that the address is an API server's"};
-    }
-    for (auto& item : body["items"].items()) listing.items.push_back(std::move(item));
+    if (!body["kind"].text().ends_with("List"))
+      return "the reply is not a list: check that the address is an API server's";
+    for (const auto& item : body["items"].items()) on_item(item);
     position = body["metadata"]["continue"].text();
-    if (position.empty()) return listing;
+    if (position.empty()) return "";
   }
-  return {.error = fmt::format("the list has over {} items", page_size * most_pages)};
+  return fmt::format("the list has over {} items", page_size * most_pages);
 }
 
-LeaseReply Session::read_lease(const std::string& name) {
-  kube::LeaseClient lease(api_, namespace_name(), name);
-  auto reply = await<LeaseReply>([&](auto on_done) { return lease.read({call_timeout}, on_done); });
+LeaseReply Session::read_lease(const std::string& name, const std::string& other_namespace) {
+  const auto& place = other_namespace.empty() ? namespace_name() : other_namespace;
+  kube::LeaseClient lease(api_, place, name);
+  auto reply = past_throttling(
+      [&] { return await<LeaseReply>([&](auto on_done) { return lease.read({call_timeout_}, on_done); }); });
   if (reply.outcome == Outcome::not_found) {
     reply.error = fmt::format(
         "there is no Lease \"{}\" in namespace \"{}\": `leasekeeper status` lists them, and -n chooses the "
         "namespace",
-        name, namespace_name());
+        name, place);
   }
   return reply;
 }
@@ -81,7 +101,7 @@ LeaseReply Session::annotate_lease(const std::string& name, const LeaseRecord& b
                                    const Annotations& annotations) {
   kube::LeaseClient lease(api_, namespace_name(), name);
   return await<LeaseReply>(
-      [&](auto on_done) { return lease.annotate(base, annotations, {call_timeout}, on_done); });
+      [&](auto on_done) { return lease.annotate(base, annotations, {call_timeout_}, on_done); });
 }
 
 void Session::sleep(Duration span) {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "base/json.h"
 #include "cli/flags.h"
@@ -14,32 +14,32 @@ struct Interrupted : std::runtime_error {
   Interrupted() : std::runtime_error("interrupted") {}
 };
 
-struct Listing {
-  std::vector<Json> items;
-  std::string error;
-};
-
 // A command's talk with the API server, one call at a time. Each waits for its answer, and throws Interrupted
-// on SIGINT or SIGTERM, so that the command can tidy up.
+// on SIGINT or SIGTERM, so that the command can tidy up. A call that gets a 429 is repeated a few times.
 class Session {
  public:
-  static constexpr Duration call_timeout = 30s;
+  static constexpr Duration usual_timeout = 30s;
 
-  explicit Session(const kube::ClusterChoice& choice);
+  explicit Session(const kube::ClusterChoice& choice, Duration call_timeout = usual_timeout);
 
   const kube::Cluster& cluster() const { return api_.cluster(); }
   const std::string& namespace_name() const { return cluster().namespace_name; }
 
-  kube::ApiReply call(kube::ApiRequest request);
-  Listing list(const kube::ApiRequest& request);  // page by page
-  LeaseReply read_lease(const std::string& name);
+  kube::ApiReply call(const kube::ApiRequest& request);
+  kube::ApiReply call_once(kube::ApiRequest request);
+  // Page by page. Returns what went wrong.
+  std::string list(const kube::ApiRequest& request, const std::function<void(const Json&)>& on_item);
+  LeaseReply read_lease(const std::string& name, const std::string& other_namespace = "");
   LeaseReply annotate_lease(const std::string& name, const LeaseRecord& base, const Annotations& annotations);
   void sleep(Duration span);
 
  private:
   template <typename Reply, typename Start>
   Reply await(Start start);
+  template <typename Attempt>
+  auto past_throttling(Attempt attempt);
 
+  Duration call_timeout_;
   Loop loop_;
   kube::ApiClient api_;
   bool interrupted_ = false;

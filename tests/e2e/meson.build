@@ -13,6 +13,7 @@ e2e_sources = files(
   'connections_test.cpp',
   'crash_test.cpp',
   'credentials_test.cpp',
+  'doctor_test.cpp',
   'election_test.cpp',
   'false_alarm_test.cpp',
   'faults_test.cpp',

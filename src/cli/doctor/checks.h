@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/session.h"
+#include "keeper/options.h"
+
+// What `doctor` looks at. No check stores anything on the API server.
+namespace leasekeeper::cli::doctor {
+
+enum class Verdict { ok, warning, fault };
+
+struct Finding {
+  Verdict verdict = Verdict::ok;
+  std::string text;
+  std::string remedy;  // empty only when it is ok
+};
+using Findings = std::vector<Finding>;
+
+struct Setup {
+  const keeper::Options& options;
+  Session& session;
+  std::string pod_namespace;
+};
+
+// After a fault here, no other check can tell anything.
+Findings check_credentials(const Setup& setup);
+Findings check_rights(const Setup& setup);
+Findings check_election(const Setup& setup);
+
+// Dry runs of the keeper's write.
+struct Writes {
+  std::vector<Duration> latencies;
+  kube::ApiReply last;  // the first failure ends them
+};
+Writes try_writes(const Setup& setup);
+
+Findings check_writes(const Writes& writes, const Settings& settings);
+Findings check_priority(const Setup& setup, const Writes& writes);
+
+// What to do about a call that failed.
+std::string remedy_for(Outcome outcome);
+
+}  // namespace leasekeeper::cli::doctor

@@ -1,0 +1,101 @@
+// Who holds the Lease, and whether anything else elects on it.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/doctor/checks.h"
+#include "cli/lease_facts.h"
+
+namespace leasekeeper::cli::doctor {
+namespace {
+
+Finding judge_rival(const LeaseRecord& lease, const Settings& settings) {
+  const auto text = fmt::format("a rival election holds the Lease: {} is not a leasekeeper", lease.holder);
+  if (settings.exclusive()) {
+    return {Verdict::warning, text,
+            "none during a migration, since the two exclude each other; otherwise turn off that program's "
+            "election, or choose another --lease"};
+  }
+  return {Verdict::fault, text,
+          "an always-on keeper would take the Lease from the controller: choose another --lease, and give "
+          "this one as --watch-lease"};
+}
+
+Finding judge_holder(const LeaseRecord& lease, const Settings& settings) {
+  if (lease.holder.empty()) return {Verdict::warning, "nobody holds the Lease", "start a replica"};
+  if (looks_expired(lease)) {
+    return {Verdict::warning,
+            fmt::format("the Lease has expired: {} last renewed it {} ago", lease.holder,
+                        format_age(age_of(lease.renew_time).value_or(0s))),
+            "start a replica or see its log; if one leads, its clock and this one disagree"};
+  }
+  if (!held_by_leasekeeper(lease)) return judge_rival(lease, settings);
+  if (const auto mode = reported(lease, annotation::mode); mode != name(settings.guard.mode)) {
+    return {Verdict::fault,
+            fmt::format("{} runs in {} mode, and these flags say {}", lease.holder, mode,
+                        name(settings.guard.mode)),
+            "give every replica the same --mode, and each controller its own --lease"};
+  }
+  return {.text = fmt::format("{} holds term {}", lease.holder, lease.term)};
+}
+
+Findings judge_lease(const LeaseRecord& lease, const Settings& settings) {
+  Findings findings{judge_holder(lease, settings)};
+  const auto controller = looks_expired(lease) ? "" : reported(lease, annotation::controller);
+  const auto pressure = looks_expired(lease) ? "" : reported(lease, annotation::pressure);
+  if (const auto end = paused_until(lease); !end.empty()) {
+    findings.push_back({Verdict::warning, "a pause was requested until " + end, "leasekeeper resume"});
+  } else if (!controller.empty() && controller != "running") {
+    findings.push_back({Verdict::warning, "the holder's controller is " + controller,
+                        "the Events in `leasekeeper status --lease`, and the holder's log, say why"});
+  }
+  if (!pressure.empty() && pressure != "healthy") {
+    findings.push_back({Verdict::warning, "the holder finds the API server " + pressure,
+                        remedy_for(pressure == "throttled" ? Outcome::throttled : Outcome::failed)});
+  }
+  return findings;
+}
+
+Findings check_lease(const Setup& setup) {
+  const auto reply = setup.session.read_lease(setup.options.lease);
+  if (reply.record) return judge_lease(*reply.record, setup.options.settings);
+  if (reply.outcome != Outcome::not_found) return {{Verdict::fault, reply.error, remedy_for(reply.outcome)}};
+  return {
+      {Verdict::warning,
+       fmt::format("there is no Lease \"{}\" in namespace \"{}\" yet", setup.options.lease,
+                   setup.session.namespace_name()),
+       "none for a new controller; one that has run before has a Lease, which `leasekeeper status` lists"}};
+}
+
+// The spellings of client-go's components, kubebuilder and Flux.
+bool turns_election_on(std::string_view word) {
+  word.remove_prefix(std::min(word.find_first_not_of('-'), word.size()));
+  if (word.ends_with("=true")) word = word.substr(0, word.rfind('='));
+  return word == "leader-elect" || word == "enable-leader-election";
+}
+
+}  // namespace
+
+Findings check_election(const Setup& setup) {
+  const auto& options = setup.options;
+  auto findings = check_lease(setup);
+
+  const auto flag = std::find_if(options.command.begin(), options.command.end(), turns_election_on);
+  if (options.settings.exclusive() && flag != options.command.end()) {
+    findings.push_back(
+        {Verdict::fault,
+         fmt::format("{} starts a rival election inside the controller, which would wait for ever "
+                     "for its own keeper's Lease",
+                     *flag),
+         fmt::format("write {}=false", flag->substr(0, flag->find('=')))});
+  }
+  if (const auto& [elsewhere, name] = options.watch_lease;
+      !name.empty() && setup.session.read_lease(name, elsewhere).outcome == Outcome::not_found) {
+    findings.push_back({Verdict::warning,
+                        fmt::format("the Lease \"{}\" of --watch-lease does not exist", name),
+                        "none if the controller has yet to create it; otherwise correct the name"});
+  }
+  return findings;
+}
+
+}  // namespace leasekeeper::cli::doctor

@@ -1,0 +1,113 @@
+// How long a write to the Lease takes, and where it queues.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/doctor/checks.h"
+#include "kube/lease_json.h"
+#include "kube/leases.h"
+
+namespace leasekeeper::cli::doctor {
+namespace {
+
+constexpr int write_count = 5;
+
+// It would change nothing even if it were no dry run, but for creating a free Lease.
+kube::ApiRequest dry_run(const Setup& setup, const std::optional<LeaseRecord>& base) {
+  const auto& namespace_name = setup.session.namespace_name();
+  const auto& name = setup.options.lease;
+  return {.method = base ? "PUT" : "POST",
+          .path = kube::leases_path(namespace_name) + (base ? "/" + name : "") + "?dryRun=All",
+          .body = base ? kube::encode_annotated(*base, base->annotations)
+                       : kube::encode_lease({}, namespace_name, name)};
+}
+
+// With room for twice the latency.
+std::string timings_that_fit(Duration latency, const Timings& timings) {
+  const auto whole = [](Duration span) -> Duration { return std::chrono::ceil<std::chrono::seconds>(span); };
+  const Duration retry_period = std::max(timings.retry_period, whole(latency));
+  const Duration deadline = whole(retry_period + std::max(4 * latency, retry_period));
+  const Duration duration = whole(deadline + timings.margin());
+  return fmt::format("--lease-duration {} --renew-deadline {} --retry-period {} --max-lease-duration {}",
+                     format_duration(duration), format_duration(deadline), format_duration(retry_period),
+                     format_duration(std::max(4 * duration, timings.max_lease_duration)));
+}
+
+struct Level {
+  std::string name;  // with its quotes, or else the UID
+  bool exempt = false;
+};
+
+// Replies carry only a UID. The list is read as whoever runs doctor, who has more rights than the --as user.
+Level look_up_level(kube::ClusterChoice choice, const std::string& uid) {
+  choice.as_user.clear();
+  Level level{"with the UID " + uid};
+  Session(choice).list({.path = "/apis/flowcontrol.apiserver.k8s.io/v1/prioritylevelconfigurations"},
+                       [&](const Json& item) {
+                         if (item["metadata"]["uid"].text() != uid) return;
+                         level = {item["metadata"]["name"].dump(), item["spec"]["type"].text() == "Exempt"};
+                       });
+  return level;
+}
+
+}  // namespace
+
+Writes try_writes(const Setup& setup) {
+  Writes writes;
+  std::optional<LeaseRecord> base;
+  for (int count = 0; count < write_count; ++count) {
+    if (count == 0 || writes.last.outcome == Outcome::conflict) {
+      auto reply = setup.session.read_lease(setup.options.lease);
+      if (!reply.record && reply.outcome != Outcome::not_found) {
+        writes.last = {.outcome = reply.outcome, .error = "the Lease cannot be read"};
+        break;
+      }
+      base = std::move(reply.record);
+    }
+    const Time sent = now();
+    writes.last = setup.session.call_once(dry_run(setup, base));
+    // A conflict with the holder's renewal is a whole round trip too.
+    if (writes.last.outcome != Outcome::ok && writes.last.outcome != Outcome::conflict) break;
+    writes.latencies.push_back(now() - sent);
+  }
+  return writes;
+}
+
+Findings check_writes(const Writes& writes, const Settings& settings) {
+  if (const auto outcome = writes.last.outcome; outcome != Outcome::ok && outcome != Outcome::conflict) {
+    return {{Verdict::fault, "a dry run failed: " + writes.last.error,
+             outcome == Outcome::not_found ? "create the namespace, or choose another with --namespace"
+                                           : remedy_for(outcome)}};
+  }
+  auto latencies = writes.latencies;
+  std::sort(latencies.begin(), latencies.end());
+  const Duration median = latencies.at(latencies.size() / 2);
+  // The slack must hold one write that is lost and one that is not.
+  const Duration limit = settings.timings.slack() / 2;
+  const auto text =
+      fmt::format("{} dry runs took {} (median) and {} (slowest); the timings allow {}", latencies.size(),
+                  format_duration(median), format_duration(latencies.back()), format_duration(limit));
+  const auto longer = "if that is usual here, give " + timings_that_fit(latencies.back(), settings.timings);
+  if (median > limit) return {{Verdict::fault, text, longer}};
+  if (latencies.back() > limit) return {{Verdict::warning, text, longer}};
+  if (median <= settings.slow_latency) return {{.text = text}};
+  return {{Verdict::warning, text + ", but this counts as slow, which holds back starts",
+           "if that is usual here, give --slow-latency " + format_duration(2 * latencies.back())}};
+}
+
+Findings check_priority(const Setup& setup, const Writes& writes) {
+  if (writes.last.status == 0) return {};
+  const auto& uid = writes.last.priority_level;
+  if (uid.empty()) return {{.text = "the API server names no priority level"}};
+
+  const auto level = look_up_level(setup.options.cluster, uid);
+  const auto text = "Lease calls land in the priority level " + level.name;
+  if (level.exempt) return {{.text = text + ", which never queues"}};
+  if (setup.session.call_once({.path = "/version"}).priority_level != uid)
+    return {{.text = text + ", apart from this user's other requests"}};
+  return {{Verdict::warning, text + " with this user's other requests, so a busy controller delays renewals",
+           "add a FlowSchema that sends its get, create and update on leases to the level leader-election, "
+           "as the Helm chart does"}};
+}
+
+}  // namespace leasekeeper::cli::doctor

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/lease.h"
+
+namespace leasekeeper::cli {
+
+struct NamedLease {
+  std::string name;
+  LeaseRecord record;
+};
+
+struct PastEvent {
+  std::string time;
+  std::string version;
+  std::string type;
+  std::string object;
+  std::string reason;
+  std::string message;
+};
+
+// What `status` found.
+struct Status {
+  std::string namespace_name;
+  bool of_one_lease = false;  // only then are there Events
+  std::vector<NamedLease> leases;
+  std::vector<PastEvent> events;
+  std::string events_error;
+};
+
+std::string as_table(const Status& status);
+std::string as_json(const Status& status);
+
+// All that --watch counts as news: a renewal alone is none.
+std::string gist(const Status& status);
+
+}  // namespace leasekeeper::cli
