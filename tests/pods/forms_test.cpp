@@ -58,7 +58,7 @@ replicaCount: 1
 controller:
   args: [listen=8081]
   securityContext: {runAsUser: 101}
-  readinessProbe: {httpGet: {path: /healthz, port: 8081}, periodSeconds: 1}
+  readinessProbe: {exec: {command: [wget, -qO-, "http://127.0.0.1:8081/healthz"]}, periodSeconds: 2}
 keeper: {healthUrl: "http://127.0.0.1:8081/healthz", probeInterval: 2s, drainTime: 0, startTimeout: 10s}
 )");
   const auto pod = release.await_leader();

@@ -24,9 +24,9 @@ spec:
               trap exit TERM
               /site/kube-controller-manager --controllers=ttl --secure-port=0 \
                 --leader-elect-resource-name=controller --leader-elect-resource-namespace=$POD_NAMESPACE \
-                2>/site/$POD_NAME.log &
+                2>/site/$POD_NAME.elector &
               elector=$!
-              until grep -qi 'successfully acquired lease' /site/$POD_NAME.log; do sleep 0.2; done
+              until grep -qi 'successfully acquired lease' /site/$POD_NAME.elector; do sleep 0.2; done
               /test-controller /site/record &
               wait $elector
           env:

@@ -5,12 +5,9 @@ using namespace leasekeeper::support;
 
 TEST_CASE("install, rollout restart, upgrade and uninstall each hand over, with no overlap") {
   // A Lease that was left to expire would outlast the test's patience.
-  const std::string values = R"(
-keeper: {leaseDuration: 10m, renewDeadline: 9m}
-controller: {args: [stop-delay=1s]}
-)";
+  const std::string slow_to_stop = "controller: {args: [stop-delay=1s]}\n";
   Release release;
-  release.install(values);
+  release.install(slow_to_stop + "keeper: {leaseDuration: 10m, renewDeadline: 9m}");
   const auto first = release.await_leader();
   REQUIRE(release.pods().size() == 2);
   REQUIRE(release.runs().size() == 1);
@@ -20,7 +17,7 @@ controller: {args: [stop-delay=1s]}
   const auto second = release.await_leader();
   REQUIRE(second.name() != first.name());
 
-  release.install(values + "podAnnotations: {changed: 'yes'}");
+  release.install(slow_to_stop + "keeper: {leaseDuration: 35s, renewDeadline: 30s}");
   REQUIRE(release.await_leader().name() != second.name());
 
   release.helm({"uninstall", "controller"});
