@@ -1,21 +1,11 @@
 #include <csignal>
 
-#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/run_options.h"
 #include "keeper/keeper.h"
 
 namespace leasekeeper::cli {
 namespace {
-
-void configure_log(const Arguments& arguments) {
-  const auto& level = arguments.text("log-level");
-  log::configure(level == "debug"  ? log::Level::debug
-                 : level == "info" ? log::Level::info
-                 : level == "warn" ? log::Level::warn
-                                   : log::Level::error,
-                 arguments.text("log-format") == "json" ? log::Format::json : log::Format::text);
-}
 
 int run(const Arguments& arguments) {
   if (!arguments.operands().empty()) {
@@ -26,7 +16,6 @@ int run(const Arguments& arguments) {
   if (options.command.empty() && options.share.empty() && options.attach.empty()) {
     throw UsageError("no controller: give -- COMMAND, --share DIR or --attach NAME");
   }
-  configure_log(arguments);
   std::signal(SIGPIPE, SIG_IGN);
   return keeper::run_keeper(std::move(options));
 }

@@ -97,6 +97,13 @@ Settings read_settings(const Arguments& arguments) {
   return settings;
 }
 
+log::Level read_log_level(const Arguments& arguments) {
+  const auto& level = arguments.text("log-level");
+  if (level == "debug") return log::Level::debug;
+  if (level == "warn") return log::Level::warn;
+  return level == "error" ? log::Level::error : log::Level::info;
+}
+
 void check_form(const Arguments& arguments, const keeper::Options& options) {
   if (int(!options.command.empty()) + int(!options.share.empty()) + int(!options.attach.empty()) > 1) {
     throw UsageError("give only one of -- COMMAND, --share DIR and --attach NAME");
@@ -150,20 +157,23 @@ void check_mode(const Arguments& arguments, const keeper::Options& options) {
 }  // namespace
 
 keeper::Options read_run_options(const Arguments& arguments) {
-  keeper::Options options{.settings = read_settings(arguments),
-                          .cluster = read_cluster_choice(arguments),
-                          .lease = read_lease_name(arguments),
-                          .command = arguments.command(),
-                          .share = arguments.text("share"),
-                          .attach = arguments.text("attach"),
-                          .before_start = read_words(arguments, "before-start"),
-                          .log_patterns = read_patterns(arguments, "restart-on-log"),
-                          .health_url = read_url(arguments, "health-url"),
-                          .ready_url = read_url(arguments, "ready-url"),
-                          .metrics_url = read_url(arguments, "metrics-url"),
-                          .watch_lease = read_qualified_lease(arguments, "watch-lease"),
-                          .label_pod = arguments.is_on("label-pod"),
-                          .listen = read_address(arguments, "listen")};
+  keeper::Options options{
+      .settings = read_settings(arguments),
+      .cluster = read_cluster_choice(arguments),
+      .lease = read_lease_name(arguments),
+      .command = arguments.command(),
+      .share = arguments.text("share"),
+      .attach = arguments.text("attach"),
+      .before_start = read_words(arguments, "before-start"),
+      .log_patterns = read_patterns(arguments, "restart-on-log"),
+      .health_url = read_url(arguments, "health-url"),
+      .ready_url = read_url(arguments, "ready-url"),
+      .metrics_url = read_url(arguments, "metrics-url"),
+      .watch_lease = read_qualified_lease(arguments, "watch-lease"),
+      .label_pod = arguments.is_on("label-pod"),
+      .listen = read_address(arguments, "listen"),
+      .log_level = read_log_level(arguments),
+      .log_format = arguments.text("log-format") == "json" ? log::Format::json : log::Format::text};
   options.settings.guard.before_start = !options.before_start.empty();
   options.settings.form = !options.share.empty()   ? Form::sidecar
                           : options.attach.empty() ? Form::wrapper

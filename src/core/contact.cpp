@@ -46,7 +46,7 @@ std::optional<Contact::Pending> Contact::finish(Step& step, const Answer& answer
     case Outcome::not_found:
       on_news(step.now);
       measure(step.now, step.now - call.sent);
-      if (reply.outcome == Outcome::not_found && call.write_base == 0U) complain(step, reply);
+      if (reply.outcome == Outcome::not_found && call.write_base == 0U) complain(step, call, reply);
       break;
     case Outcome::throttled: measure(step.now, step.now - call.sent + retry_after); [[fallthrough]];
     case Outcome::denied: silent_since_ = never; [[fallthrough]];
@@ -55,7 +55,7 @@ std::optional<Contact::Pending> Contact::finish(Step& step, const Answer& answer
       // A call that was raced and then timed out says nothing about the line that the winner found.
       if (last_news_ >= call.late) return call;
       failed_ = true;
-      complain(step, reply);
+      complain(step, call, reply);
       break;
   }
   last_outcome_ = reply.outcome;
@@ -95,8 +95,11 @@ void Contact::measure(Time now, Duration latency) {
   latency_measured_ = now;
 }
 
-void Contact::complain(Step& step, const LeaseReply& reply) {
-  auto& last = complained_.try_emplace(reply.outcome, long_ago).first->second;
+void Contact::complain(Step& step, const Pending& call, const LeaseReply& reply) {
+  std::string_view verb;
+  if (reply.outcome == Outcome::denied)
+    verb = !call.write_base ? "get" : call.write_base == 0U ? "create" : "update";
+  auto& last = complained_.try_emplace({reply.outcome, verb}, long_ago).first->second;
   if (step.now - last < complaint_interval) return;
   last = step.now;
   step.decide(reply.outcome == Outcome::denied ? Decision::Kind::misconfigured : Decision::Kind::waiting,

@@ -45,7 +45,7 @@ class Contact {
 
  private:
   void measure(Time now, Duration latency);
-  void complain(Step& step, const LeaseReply& reply);
+  void complain(Step& step, const Pending& call, const LeaseReply& reply);
 
   Timings timings_;
   std::vector<Pending> pending_;
@@ -57,7 +57,7 @@ class Contact {
   Time silent_since_ = never;
   Duration latency_{};
   Time latency_measured_ = long_ago;
-  std::map<Outcome, Time> complained_;
+  std::map<std::pair<Outcome, std::string_view>, Time> complained_;  // by outcome and missing verb
 };
 
 }  // namespace leasekeeper

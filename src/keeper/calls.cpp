@@ -115,11 +115,16 @@ kube::CallHandle Calls::scrape(const Call& call) {
   }
   const auto scanner = std::make_shared<MetricsScanner>();
   request.on_data = [scanner](std::string_view bytes) { return scanner->feed(bytes); };
-  return controller_.send(
-      std::move(request), [this, scanner, id = call.id](const kube::HttpResponse& response) {
-        const bool whole = response.status == 200 && response.error.empty();
-        finish({id, whole ? LeaseReply{Outcome::ok} : failure(response), scanner->finish()});
-      });
+  return controller_.send(std::move(request),
+                          [this, scanner, id = call.id](const kube::HttpResponse& response) {
+                            const bool whole = response.status == 200 && response.error.empty();
+                            auto reply = whole ? LeaseReply{Outcome::ok} : failure(response);
+                            if (response.status == 401)
+                              reply.error += "; the pod's token is sent only to https://localhost";
+                            if (response.status == 403)
+                              reply.error += "; grant get on the non-resource URL /metrics";
+                            finish({id, std::move(reply), scanner->finish()});
+                          });
 }
 
 }  // namespace leasekeeper::keeper

@@ -50,9 +50,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
  private:
   void on_read(std::size_t count) {
-    received_.append(buffer_.data(), count);
+    unparsed_.append(buffer_.data(), count);
+    received_ += count;
     error_code error;
-    parser_.put(asio::buffer(received_), error);
+    unparsed_.erase(0, parser_.put(asio::buffer(unparsed_), error));
+    // The parser's own limit leaves out the lines that it has already taken.
+    if (received_ > HttpServer::longest_header) error = http::error::header_limit;
     if (error == http::error::need_more) return read();
     if (error) return reply({error == http::error::header_limit ? 431 : 400, error.message() + "\n"});
 
@@ -89,7 +92,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Socket socket_;
   const Serve& serve_;
   std::array<char, 2048> buffer_{};
-  std::string received_;
+  std::size_t received_ = 0;
+  std::string unparsed_;
   http::request_parser<http::empty_body> parser_;
   std::string response_;
 };

@@ -14,6 +14,8 @@
 #include "keeper/pod_chore.h"
 #include "keeper/routes.h"
 #include "process/port.h"
+#include "process/reaper.h"
+#include "process/shim.h"
 
 namespace leasekeeper::keeper {
 namespace {
@@ -56,9 +58,8 @@ void explain_timings(const Settings& settings) {
     longer = "pauses the controller" + (max_outage > 0s ? ", for up to " + format_duration(max_outage) : "");
   }
   log::info(
-      "an API outage of up to {} passes without a pause, and a longer one {}; a failover takes up to {} "
-      "after a "
-      "crash, and moments after a clean stop",
+      "an API outage of up to {} passes without a pause, and a longer one {}; "
+      "a failover takes up to {} after a crash, and moments after a clean stop",
       format_duration(timings.slack()), longer, format_duration(timings.lease_duration));
 }
 
@@ -84,8 +85,13 @@ class Keeper {
  private:
   std::unique_ptr<process::Port> open_port() {
     const auto& settings = options_.settings;
-    const process::Setup setup{settings.guard, options_.before_start, options_.log_patterns,
-                               settings.exclusive() ? api_.namespace_name() + "/" + options_.lease : ""};
+    const process::Setup setup{
+        .guard = settings.guard,
+        .before_start = options_.before_start,
+        .log_patterns = options_.log_patterns,
+        .lease = settings.exclusive() ? api_.namespace_name() + "/" + options_.lease : "",
+        .log_level = options_.log_level,
+        .log_format = options_.log_format};
     const process::Port::Listener listener{[this](const Report& report) { handle(report); },
                                            [this] { handle(ShimLost{}); }};
     if (settings.form == Form::wrapper) return process::wrap(loop_, options_.command, setup, listener);
@@ -104,10 +110,15 @@ class Keeper {
 
     const auto status = replica_.status(now());
     events_.advance(status.api_works && status.pressure != PressureLevel::throttled, status.identity);
-    if (options_.label_pod && std::exchange(labelled_leader_, status.leader) != status.leader) {
-      label_.ask(kube::label_request(pod_.namespace_name, pod_.name, status.leader ? "leader" : "standby"));
-    }
+    if (options_.label_pod) label(status);
     if (!status.wants_eviction) eviction_.withdraw();
+  }
+
+  // A restarted keeper leaves the label alone until the shim has said whether it kept a term.
+  void label(const Status& status) {
+    if (!labelled_leader_ && status.state == ControllerState::absent) return;
+    if (std::exchange(labelled_leader_, status.leader) == status.leader) return;
+    label_.ask(kube::label_request(pod_.namespace_name, pod_.name, status.leader ? "leader" : "standby"));
   }
 
   void perform(const Order&) {}
@@ -133,6 +144,7 @@ class Keeper {
   Loop loop_;
   SignalWatch signals_{
       loop_, {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}, [this](int signal) { on_signal(signal); }};
+  process::Reaper reaper_{loop_};
   Timer timer_{loop_, [this] { handle(Tick{}); }};
   Replica replica_{options_.settings, system_calendar(), std::random_device()()};
   Journal journal_;
@@ -149,6 +161,9 @@ class Keeper {
 }  // namespace
 
 int run_keeper(Options options) {
+  log::configure(options.log_level, options.log_format);
+  if (const int status = options.command.empty() ? 0 : process::check_command(options.command)) return status;
+
   const auto pod = kube::own_pod();
   if (pod.name.empty() && (options.label_pod || options.settings.evict_when_stuck)) {
     log::warn(

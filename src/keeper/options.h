@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/log.h"
 #include "core/settings.h"
 #include "kube/cluster.h"
 
@@ -38,6 +39,8 @@ struct Options {
   LeaseName watch_lease;
   bool label_pod = false;
   ListenAddress listen;
+  log::Level log_level = log::Level::info;
+  log::Format log_format = log::Format::text;
 
   std::string turn_lease() const { return lease + "-restart"; }
 };

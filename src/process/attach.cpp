@@ -40,8 +40,8 @@ class AttachPort final : public Port {
  private:
   void search() {
     const auto pid = find_process(name_);
-    process_ = Fd(pid ? static_cast<int>(::syscall(SYS_pidfd_open, *pid, 0)) : -1);
-    if (!process_) {
+    process_ = pid ? open_process(*pid) : Fd();
+    if (!pid || !process_) {
       if (report_.process == 0 && now() >= complain_at_) {
         complain_at_ = never;
         log::error("--attach {}: no process has that name; does the pod have shareProcessNamespace: true?",

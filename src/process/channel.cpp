@@ -101,4 +101,11 @@ Fd connect_in(const std::string& folder) {
   return socket;
 }
 
+uid_t peer_user(const Fd& socket) {
+  ucred peer{.uid = static_cast<uid_t>(-1)};
+  socklen_t size = sizeof peer;
+  ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer.uid;
+}
+
 }  // namespace leasekeeper::process

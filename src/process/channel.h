@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <string>
 
@@ -33,5 +35,6 @@ std::pair<Fd, Fd> make_socket_pair();
 // The socket in a shared folder. Any user may connect, since the two containers need no common UID.
 Fd listen_in(const std::string& folder);
 Fd connect_in(const std::string& folder);  // none while nobody listens there
+uid_t peer_user(const Fd& socket);
 
 }  // namespace leasekeeper::process

@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/process/v2/process.hpp>
@@ -76,6 +77,8 @@ struct ChildSetup {
   bp::error_code on_exec_setup(Launcher&, const Path&, const char* const*&) const {
     ::setsid();
     if (process.in_child) process.in_child();
+    // Boost 1.81 closes only those above its own pipe.
+    ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     for (const auto& [ours, theirs] : process.descriptors) {
       ::dup2(ours, theirs);
       ::fcntl(theirs, F_SETFD, 0);
@@ -122,8 +125,7 @@ pid_t start_process(const Process& process) {
   const auto variables = make_environment(process.variables);
   ChildSetup setup{process, pointers(process.command), pointers(variables)};
 
-  // A context of its own: the launcher has it prepare for the fork, which is not safe while other threads use
-  // it.
+  // A context of its own: the launcher has it prepare for the fork, which is unsafe while threads use it.
   boost::asio::io_context context;
   bp::error_code error;
   auto child =

@@ -19,9 +19,12 @@ std::shared_ptr<const RE2> compile(const std::string& pattern) {
 }  // namespace
 
 std::string pattern_problem(const std::string& pattern) {
-  if (pattern.empty()) return "an empty pattern matches every line";
   const RE2 as_written(pattern, RE2::Quiet);
-  return as_written.ok() ? compile(pattern)->error() : as_written.error();
+  if (!as_written.ok()) return as_written.error();
+  // As "" and "failed|" do.
+  if (RE2::PartialMatch("", as_written) && RE2::PartialMatch("\x01", as_written))
+    return "it matches every line";
+  return compile(pattern)->error();
 }
 
 std::string campaign_pattern(const std::string& lease) {

@@ -6,6 +6,7 @@ process_sources = files(
   'line_matcher.cpp',
   'output.cpp',
   'protocol.cpp',
+  'reaper.cpp',
   'share.cpp',
   'shim.cpp',
   'tree.cpp',

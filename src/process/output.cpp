@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -50,10 +49,7 @@ bool same_file(int first, int second) {
 class Output::Pump {
  public:
   Pump(int destination, std::function<void(Guard::LogMatched)> on_match)
-      : destination_(destination),
-        pipe_(make_pipe()),
-        finish_(checked(::eventfd(0, EFD_CLOEXEC), "cannot create an eventfd")),
-        on_match_(std::move(on_match)) {
+      : destination_(destination), pipe_(make_pipe()), on_match_(std::move(on_match)) {
     ::fcntl(pipe_.read.get(), F_SETFL, O_NONBLOCK);
     ::fcntl(pipe_.read.get(), F_SETPIPE_SZ, pipe_size);
   }
@@ -63,38 +59,36 @@ class Output::Pump {
   // What is still in the pipe is the last process's, and is not held against this one.
   void begin(std::uint64_t process, const Setup& setup) {
     const std::lock_guard lock(mutex_);
-    int waiting = 0;
-    ::ioctl(pipe_.read.get(), FIONREAD, &waiting);
     next_search_ = std::make_unique<Search>(
-        Search{process, offset_ + waiting, LineMatcher(setup.log_patterns),
+        Search{process, end_of_pipe(), LineMatcher(setup.log_patterns),
                LineMatcher(setup.lease.empty() ? std::vector<std::string>{}
                                                : std::vector{campaign_pattern(setup.lease)})});
   }
 
-  void run() {
+  // Until the process exits.
+  [[noreturn]] void run() {
     block_all_signals();
     std::array<char, chunk_size> buffer;
-    for (bool finishing = false;;) {
+    for (;;) {
       if (const auto chunk = read(buffer); !chunk.empty()) {
         write_all(destination_, chunk);
         search(chunk);
-        continue;
+        note_progress();
+      } else {
+        pollfd readable{pipe_.read.get(), POLLIN};
+        ::poll(&readable, 1, -1);
       }
-      if (finishing) break;
-      std::array<pollfd, 2> events{{{pipe_.read.get(), POLLIN}, {finish_.get(), POLLIN}}};
-      ::poll(events.data(), events.size(), -1);
-      finishing = events[1].revents != 0;
     }
-    const std::lock_guard lock(mutex_);
-    finished_ = true;
-    on_finished_.notify_one();
   }
 
+  // Waits until what has been written so far is passed on, for as long as the reader keeps reading.
   void finish() {
-    ::eventfd_write(finish_.get(), 1);
     std::unique_lock lock(mutex_);
     on_match_ = nullptr;
-    on_finished_.wait_for(lock, reader_patience, [this] { return finished_; });
+    for (const auto end = end_of_pipe(); passed_ < end;) {
+      const auto before = passed_;
+      if (!on_progress_.wait_for(lock, reader_patience, [&] { return passed_ != before; })) return;
+    }
   }
 
  private:
@@ -104,6 +98,18 @@ class Output::Pump {
     LineMatcher stuck;
     LineMatcher campaign;
   };
+
+  std::uint64_t end_of_pipe() const {
+    int waiting = 0;
+    ::ioctl(pipe_.read.get(), FIONREAD, &waiting);
+    return offset_ + waiting;
+  }
+
+  void note_progress() {
+    const std::lock_guard lock(mutex_);
+    passed_ = offset_;
+    on_progress_.notify_one();
+  }
 
   std::string_view read(std::array<char, chunk_size>& buffer) {
     const std::lock_guard lock(mutex_);
@@ -130,15 +136,14 @@ class Output::Pump {
 
   const int destination_;
   const Pipe pipe_;
-  const Fd finish_;
   std::unique_ptr<Search> search_;
 
   std::mutex mutex_;  // for what follows; never held across a call that can block
   std::uint64_t offset_ = 0;
   std::unique_ptr<Search> next_search_;
   std::function<void(Guard::LogMatched)> on_match_;
-  bool finished_ = false;
-  std::condition_variable on_finished_;
+  std::uint64_t passed_ = 0;
+  std::condition_variable on_progress_;
 };
 
 Output::Output(std::function<void(Guard::LogMatched)> on_match) : on_match_(std::move(on_match)) {}

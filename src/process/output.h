@@ -16,7 +16,7 @@ class Output {
  public:
   // `on_match` is called from those threads.
   explicit Output(std::function<void(Guard::LogMatched)> on_match);
-  ~Output();  // passes on what is left, but does not wait long for a reader
+  ~Output();  // passes on what is left, unless the reader has stopped reading
 
   struct Descriptors {
     int out;

@@ -52,6 +52,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(ControllerState, {{ControllerState::running, "runni
     {ControllerState::paused, "paused"}, {ControllerState::stopping, "stopping"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Ending, {{Ending::exited, "exited"}, {Ending::unrunnable, "unrunnable"},
     {Ending::stopped, "stopped"}, {Ending::expired, "expired"}, {Ending::revoked, "revoked"}})
+namespace log {
+NLOHMANN_JSON_SERIALIZE_ENUM(Level, {{Level::info, "info"}, {Level::debug, "debug"}, {Level::warn, "warn"},
+    {Level::error, "error"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Format, {{Format::text, "text"}, {Format::json, "json"}})
+}  // namespace log
 // clang-format on
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Term, holder, lease_uid, number)
@@ -65,7 +70,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardSettings, mode, on_deadline, restart, st
 
 namespace process {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, guard, before_start, log_patterns, lease)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, guard, before_start, log_patterns, lease, log_level, log_format)
 
 std::string encode(const Message& message) {
   constexpr std::array keys{"setup", "order", "report"};
@@ -75,14 +80,16 @@ std::string encode(const Message& message) {
 }
 
 std::optional<Message> decode(std::string_view text) {
-  bool fractional = false;  // no field takes one, and converting a huge one to an integer is undefined
-  const auto note_fractions = [&](int, nlohmann::json::parse_event_t, const nlohmann::json& value) {
-    fractional |= value.is_number_float();
+  // No field takes a fraction, and converting a huge one to an integer is undefined.
+  constexpr int deepest_nesting = 16;
+  bool malformed = false;
+  const auto inspect = [&](int depth, nlohmann::json::parse_event_t, const nlohmann::json& value) {
+    malformed |= value.is_number_float() || depth > deepest_nesting;
     return true;
   };
   try {
-    const auto json = nlohmann::json::parse(text, note_fractions);
-    if (fractional) return std::nullopt;
+    const auto json = nlohmann::json::parse(text, inspect);
+    if (malformed) return std::nullopt;
     if (json.contains("order")) return json["order"].get<Order>();
     if (json.contains("report")) return json["report"].get<Report>();
     return json.at("setup").get<Setup>();

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/log.h"
 #include "core/settings.h"
 
 namespace leasekeeper::process {
@@ -13,6 +14,8 @@ struct Setup {
   std::vector<std::string> before_start;  // a command; empty for none
   std::vector<std::string> log_patterns;
   std::string lease;  // "namespace/name", to spot a controller that campaigns for it; empty not to look
+  log::Level log_level = log::Level::info;
+  log::Format log_format = log::Format::text;
 };
 
 }  // namespace leasekeeper::process

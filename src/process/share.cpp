@@ -1,7 +1,9 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -28,13 +30,21 @@ Fd claim_folder(const std::string& folder) {
   return lock;
 }
 
-// By a rename, because a shim may be running from the old copy, or about to start.
+// By a rename, because a shim may be running from the old copy, or about to start. Others may write in
+// the folder, so the file is reached only through its descriptor, never by a name that they could redirect.
 void install_program(const fs::path& folder) {
   const auto partial = folder / ".leasekeeper.partial";
-  fs::remove(partial);
-  fs::copy_file("/proc/self/exe", partial);
-  fs::permissions(partial, static_cast<fs::perms>(0755));
-  fs::rename(partial, folder / "leasekeeper");
+  const auto what =
+      fmt::format("cannot copy this program into {}; give it a volume with room", folder.string());
+  ::unlink(partial.c_str());
+  {
+    const Fd program(checked(::open("/proc/self/exe", O_RDONLY | O_CLOEXEC), what));
+    const Fd copy(checked(::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700), what));
+    while (checked(static_cast<int>(::sendfile(copy.get(), program.get(), nullptr, 1 << 30)), what) > 0)
+      continue;
+    checked(::fchmod(copy.get(), 0755), what);
+  }
+  checked(::rename(partial.c_str(), (folder / "leasekeeper").c_str()), what);
 }
 
 class SidecarPort final : public ShimPort {
@@ -52,15 +62,14 @@ class SidecarPort final : public ShimPort {
   // The first shim settles which user the controller runs as, and nobody displaces one that is connected.
   void accept() {
     Fd socket(::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    ucred peer{};
-    socklen_t size = sizeof peer;
-    if (!socket || ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0) return;
+    if (!socket) return;
 
-    if (!connected() && shim_user_.value_or(peer.uid) == peer.uid) {
-      peer_user_ = peer.uid;
+    const uid_t user = peer_user(socket);
+    if (!connected() && shim_user_.value_or(user) == user) {
+      peer_user_ = user;
       open(std::move(socket));
     } else if (!std::exchange(complained_, true)) {
-      log::warn("refused a second shim, of UID {}: a keeper looks after one controller", peer.uid);
+      log::warn("refused a second shim, of UID {}: a keeper looks after one controller", user);
     }
   }
 

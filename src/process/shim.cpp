@@ -46,8 +46,19 @@ class Shim {
   // The keeper
 
   void connect() {
-    if (Fd socket = connect_in(share_)) return open_channel(std::move(socket));
-    connect_timer_.set_after(connect_interval);
+    Fd socket = connect_in(share_);
+    if (!socket) return connect_timer_.set_after(connect_interval);
+
+    // Whoever may write in the folder could put another socket there, and so grant permits.
+    const uid_t user = peer_user(socket);
+    if (keeper_user_.value_or(user) == user) {
+      keeper_user_ = user;
+      return open_channel(std::move(socket));
+    }
+    if (!std::exchange(complained_, true)) {
+      log::warn("the shim refused a keeper of UID {}: its first keeper had UID {}", user, *keeper_user_);
+    }
+    connect_timer_.set_after(refused_interval);
   }
 
   void open_channel(Fd socket) {
@@ -59,6 +70,7 @@ class Shim {
   void on_message(Message message) {
     if (auto* setup = std::get_if<Setup>(&message)) {
       setup_ = std::move(*setup);
+      log::configure(setup_.log_level, setup_.log_format);
       reported_ = Report{};
       handle(setup_.guard);
     } else if (const auto* order = std::get_if<Order>(&message); order != nullptr && reported_) {
@@ -168,7 +180,10 @@ class Shim {
 
   void on_signal(int signal) {
     if (signal == SIGCHLD) return reap();
-    if (signal == SIGTERM || signal == SIGINT) return handle(Guard::Terminate{});
+    // The kubelet sends an image's STOPSIGNAL instead of SIGTERM.
+    if (signal == SIGTERM || signal == SIGINT || signal == setup_.guard.stop_signal) {
+      return handle(Guard::Terminate{});
+    }
     perform(Guard::Signal{signal});
   }
 
@@ -188,6 +203,8 @@ class Shim {
   Setup setup_;
   std::optional<Channel> channel_;
   std::optional<Report> reported_;  // none until this keeper has sent its setup
+  std::optional<uid_t> keeper_user_;
+  bool complained_ = false;
 
   DeadMan dead_man_;
   Output output_{
@@ -199,13 +216,18 @@ class Shim {
 
 }  // namespace
 
-int run_shim(const std::vector<std::string>& command, const std::string& share) {
+int check_command(const std::vector<std::string>& command) {
   try {
     find_program(command.front());
+    return 0;
   } catch (const LaunchError& error) {
     log::error("{}", error.what());
     return error.exit_status;
   }
+}
+
+int run_shim(const std::vector<std::string>& command, const std::string& share) {
+  if (const int status = check_command(command)) return status;
   return Shim(command, share).run();
 }
 

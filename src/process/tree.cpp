@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,8 +17,6 @@
 #include <memory>
 #include <stdexcept>
 #include <vector>
-
-#include "base/file.h"
 
 namespace leasekeeper::process {
 namespace {
@@ -130,6 +129,8 @@ std::optional<pid_t> find_process(const std::string& name) {
   }
   return std::nullopt;
 }
+
+Fd open_process(pid_t pid) { return Fd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))); }
 
 int exit_status(int wait_status) {
   return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

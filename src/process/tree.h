@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "base/file.h"
+
 // The descendants of this process, whatever their group or session. The caller is a subreaper, so that none
 // escapes by being orphaned.
 namespace leasekeeper::process {
@@ -20,6 +22,9 @@ bool has_children();
 
 // The oldest live process, other than this one, whose argv[0] has this base name.
 std::optional<pid_t> find_process(const std::string& name);
+
+// A pidfd, which becomes readable when the process exits. None if there is no such process.
+Fd open_process(pid_t pid);
 
 // 128 + the signal, if one ended it.
 int exit_status(int wait_status);

@@ -1,7 +1,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
 
 #include "process/launch.h"
@@ -23,21 +22,37 @@ class WrapperPort final : public ShimPort {
                  .descriptors = {{theirs.get(), keeper_descriptor}}};
     shim.command.insert(shim.command.end(), command.begin(), command.end());
     shim_ = start_process(shim);
+    shim_handle_ = open_process(shim_);
+    checked(shim_handle_.get(), "cannot watch the shim");
+    exit_watch_.emplace(loop, shim_handle_.get()).on_readable([this] { collect(WNOHANG); });
     open(std::move(ours));
   }
 
-  void forward(int signal) override { ::kill(shim_, signal); }
+  void forward(int signal) override {
+    if (!exit_status_) ::kill(shim_, signal);
+  }
 
   // A shim that has closed its socket is exiting. One that has not has had its time.
   int close() override {
-    if (connected()) ::kill(shim_, SIGKILL);
-    int status = 0;
-    TEMP_FAILURE_RETRY(::waitpid(shim_, &status, 0));
-    if (setup().guard.mode == Mode::exclusive) sweep();
-    return exit_status(status);
+    if (connected()) forward(SIGKILL);
+    while (!exit_status_) collect(0);
+    return *exit_status_;
   }
 
  private:
+  void on_report(const Report& report) override {
+    tree_is_gone_ = report.is_last();
+    ShimPort::on_report(report);
+  }
+
+  void collect(int options) {
+    int status = 0;
+    if (TEMP_FAILURE_RETRY(::waitpid(shim_, &status, options)) == 0) return;
+    exit_status_ = exit_status(status);
+    exit_watch_.reset();
+    if (setup().guard.mode == Mode::exclusive && !tree_is_gone_) sweep();
+  }
+
   // What a killed shim left outside the controller's process group has become ours.
   static void sweep() {
     constexpr int most_passes = 200;
@@ -49,6 +64,10 @@ class WrapperPort final : public ShimPort {
   }
 
   pid_t shim_ = 0;
+  Fd shim_handle_;
+  std::optional<FdWatch> exit_watch_;
+  std::optional<int> exit_status_;
+  bool tree_is_gone_ = false;
 };
 
 }  // namespace

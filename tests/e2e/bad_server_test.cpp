@@ -34,7 +34,7 @@ TEST_CASE("bad server: each 403 names the missing verb and is retried") {
   ExclusiveSite site({.rights = std::vector<Right>{}});
   const Replica a(site, "a");
   for (const std::string verb : {"get", "create", "update"}) {
-    EVENTUALLY(contains(a.log(), "cannot " + verb));
+    EVENTUALLY(contains(a.log(), "not allowed to " + verb + " leases"));
     site.grant(lease_right({verb}));
   }
   site.await_renewals(2);

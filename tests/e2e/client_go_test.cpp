@@ -48,9 +48,9 @@ TEST_CASE("client-go: a wrapped controller that still campaigns is reported with
   Replica a(site, "a", {.command = kube_scheduler(own_kubeconfig) + election_flags(site), .start = false});
   a.use_admin_token();
   a.start_keeper();
-  EVENTUALLY(a.decisions("Misconfigured") >= 1);
-  CHECK(contains(a.status().dump(), "election"));
-  CHECK_FALSE(a.ready());
+  CHECK(a.keeper().wait() == 1);
+  CHECK(contains(a.log(), "turn its own election off"));
+  CHECK(site.holder() == "");
 }
 
 }  // namespace

@@ -48,7 +48,8 @@ TEST_CASE("promise 4: SIGTERM to a sidecar keeper never releases the Lease under
   Pair pair({.form = Form::sidecar, .orders = {"stop-delay=1s"}});
   pair.a.keeper().signal(SIGTERM);
   CHECK(pair.a.keeper().wait() == 0);
-  CHECK(pair.b.await_run(1).start.time > pair.site.record().last_work(pair.first.pid()));
+  const Run second = pair.b.await_run(1);
+  CHECK(second.start.time > pair.site.record().last_work(pair.first.pid()));
 }
 
 TEST_CASE("election: a standby exits on SIGTERM and leaves the Lease alone") {

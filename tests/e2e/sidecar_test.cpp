@@ -35,7 +35,8 @@ TEST_CASE("sidecar: a shim that starts first waits for its keeper") {
   a.start_container();
   THROUGHOUT(2s, a.runs().empty() && a.container().running());
   a.start_keeper();
-  CHECK(a.await_run(1).start.holder == site.holder());
+  const Run first = a.await_run(1);
+  CHECK(first.start.holder == site.holder());
 }
 
 TEST_CASE("sidecar: SIGTERM ends a shim that has no keeper") {
@@ -59,7 +60,8 @@ TEST_CASE("sidecar: a container that starts again gets a fresh controller") {
     a.container().wait();
     EVENTUALLY(a.state() == "absent");
     a.start_container();
-    CHECK(a.await_run(++started).start.holder == site.holder());
+    const Run next = a.await_run(++started);
+    CHECK(next.start.holder == site.holder());
   }
 }
 

@@ -65,7 +65,8 @@ TEST_CASE("stuck: metrics are read over TLS with the pod's token") {
   // As with kubebuilder, nobody that the keeper trusts has signed the certificate.
   const HttpServer server(port, answer, site.api().client_ca());
   const Replica a(site, "a",
-                  {.flags = quick_probes + Words{"--metrics-url", "https://" + address(port) + "/metrics"}});
+                  {.flags = quick_probes + Words{"--max-reconcile-time", "1s", "--metrics-url",
+                                                 "https://" + address(port) + "/metrics"}});
   CHECK(a.await_run(2).start.reason == "stuck");
 }
 

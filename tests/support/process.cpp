@@ -117,9 +117,11 @@ Process::Process(const Launch& launch) : name_(launch.command.at(0)), log_(launc
 
 Process::~Process() {
   if (!running()) return;
+  // Children first: the kernel wakes a stopped process group when its parent dies.
+  ::kill(pid_, SIGSTOP);
   const auto tree = descendants(pid_);
+  for (auto pid = tree.rbegin(); pid != tree.rend(); ++pid) ::kill(*pid, SIGKILL);
   ::kill(pid_, SIGKILL);
-  for (const pid_t pid : tree) ::kill(pid, SIGKILL);
   ::waitpid(pid_, nullptr, 0);
 }
 

@@ -33,6 +33,8 @@ std::string schema(const std::string& name, const Site& site, Throttle::Scope sc
 // A request whose body never ends keeps the seat, so no flood is needed.
 void occupy_seat(const std::stop_token& stop, Request request) {
   request.headers.emplace_back("Content-Length: 100");
+  // Otherwise the server waits for that body before it says that the seat was taken.
+  request.headers.emplace_back("Connection: close");
   request.timeout = 1min;
   request.give_up = [&] { return stop.stop_requested(); };
   while (!stop.stop_requested()) {
