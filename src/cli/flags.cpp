@@ -6,23 +6,17 @@
 #include <algorithm>
 #include <charconv>
 #include <cxxopts.hpp>
-#include <sstream>
 
 #include "base/file.h"
+#include "base/string_tools.h"
 
 namespace leasekeeper::cli {
 namespace {
 
-std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, separator);) {
-    if (!part.empty()) parts.push_back(part);
-  }
-  return parts;
-}
+enum class Purpose { help, parsing };
 
-cxxopts::Options make_parser(const std::string& usage, const std::string& summary, const Flags& flags) {
+cxxopts::Options make_parser(Purpose purpose, const std::string& usage, const std::string& summary,
+                             const Flags& flags) {
   cxxopts::Options parser(usage, summary);
   parser.custom_help("").set_width(110).allow_unrecognised_options();
   for (const auto& flag : flags) {
@@ -30,18 +24,42 @@ cxxopts::Options make_parser(const std::string& usage, const std::string& summar
     const auto help = flag.default_value.empty()
                           ? flag.help
                           : fmt::format("{} (default: {})", flag.help, flag.default_value);
-    if (flag.value_name.empty()) {
+    if (!flag.value_name.empty()) {
+      parser.add_options()(names, help, cxxopts::value<std::string>(), flag.value_name);
+    } else if (purpose == Purpose::help) {
       parser.add_options()(names, help);
     } else {
-      parser.add_options()(names, help, cxxopts::value<std::string>(), flag.value_name);
+      // As text, because cxxopts would refuse a bad value without naming the flag.
+      parser.add_options()(names, help, cxxopts::value<std::string>()->implicit_value("true"));
     }
   }
   return parser;
 }
 
-cxxopts::ParseResult parse(const Flags& flags, const std::vector<const char*>& argv) {
+// kubectl takes -n=kube-system and -nkube-system, and cxxopts neither.
+void spell_out_letters(const Flags& flags, std::vector<std::string>& words) {
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    for (const auto& flag : flags) {
+      const std::string letter{'-', flag.letter};
+      if (flag.value_name.empty()) continue;
+      if (*word == letter || *word == "--" + flag.name) {
+        if (++word == words.end()) return;  // and a value is left as it is
+        break;
+      }
+      if (word->starts_with(letter)) {
+        *word = fmt::format("--{}={}", flag.name, word->substr((*word)[2] == '=' ? 3 : 2));
+        break;
+      }
+    }
+  }
+}
+
+cxxopts::ParseResult parse(const Flags& flags, std::vector<std::string> words) {
+  spell_out_letters(flags, words);
+  std::vector<const char*> argv{""};
+  for (const auto& word : words) argv.push_back(word.c_str());
   try {
-    return make_parser("", "", flags).parse(static_cast<int>(argv.size()), argv.data());
+    return make_parser(Purpose::parsing, "", "", flags).parse(static_cast<int>(argv.size()), argv.data());
   } catch (const cxxopts::exceptions::exception& error) {
     throw UsageError(fmt::format("{}: --help lists the flags and their values", error.what()));
   }
@@ -59,9 +77,7 @@ Arguments::Arguments(const Flags& flags, const std::vector<std::string>& words, 
   const auto separator = std::find(words.begin(), words.end(), "--");
   if (separator != words.end()) command_.assign(separator + 1, words.end());
 
-  std::vector<const char*> argv{""};
-  for (auto word = words.begin(); word != separator; ++word) argv.push_back(word->c_str());
-  const auto parsed = parse(flags, argv);
+  const auto parsed = parse(flags, {words.begin(), separator});
 
   operands_ = parsed.unmatched();
   for (const auto& word : operands_) {
@@ -133,7 +149,7 @@ void Arguments::reject(const std::string& flag, std::string_view remedy) const {
 }
 
 std::string flags_help(const std::string& usage, const std::string& summary, const Flags& flags) {
-  return make_parser(usage, summary, flags).help();
+  return make_parser(Purpose::help, usage, summary, flags).help();
 }
 
 }  // namespace leasekeeper::cli

@@ -1,0 +1,1 @@
+unit_sources += files('commands_test.cpp')
