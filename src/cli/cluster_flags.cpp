@@ -1,6 +1,6 @@
 #include "cli/cluster_flags.h"
 
-#include "kube/leases.h"
+#include "kube/names.h"
 
 namespace leasekeeper::cli {
 

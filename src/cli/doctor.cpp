@@ -44,13 +44,13 @@ class Tally {
 
 int examine(const Arguments& arguments) {
   refuse_operands(arguments);
-  auto options = read_run_options(arguments);
-  options.cluster.as_user = arguments.text("as");
-  if (printable(options.cluster.as_user) != options.cluster.as_user)
-    arguments.reject("as", "a user's name has no control characters");
+  const auto options = read_run_options(arguments);
+  const auto& user = arguments.text("as");
+  if (printable(user) != user) arguments.reject("as", "write a user's name without control characters");
 
-  Session session(options.cluster);
-  const doctor::Setup setup{options, session, read_pod_namespace(arguments, session)};
+  Session own(kube::load_cluster(options.cluster));
+  Session other(kube::impersonating(own.cluster(), user));
+  const doctor::Setup setup{options, user.empty() ? own : other, own, read_pod_namespace(arguments, own)};
   Tally tally;
   tally.print("credentials", check_credentials(setup));
   if (!tally.has_faults()) {

@@ -42,7 +42,8 @@ Flags with_request_flags(Flags more) {
 Request::Request(const Arguments& arguments)
     : name_(only_lease_name(arguments)),
       timeout_(arguments.duration("timeout")),
-      session_(read_cluster_choice(arguments), std::clamp(timeout_, least_patience, Session::usual_timeout)) {
+      session_(kube::load_cluster(read_cluster_choice(arguments)),
+               std::clamp(timeout_, least_patience, Session::usual_timeout)) {
   if (timeout_ == 0s) arguments.reject("timeout", "give the holder some time to obey");
   if (!refresh()) throw std::runtime_error(error_);
   first_ = lease_;

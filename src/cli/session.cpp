@@ -21,9 +21,9 @@ constexpr std::size_t largest_page = 32 << 20;
 
 }  // namespace
 
-Session::Session(const kube::ClusterChoice& choice, Duration call_timeout)
+Session::Session(kube::Cluster cluster, Duration call_timeout)
     : call_timeout_(call_timeout),
-      api_(loop_, kube::load_cluster(choice)),
+      api_(loop_, std::move(cluster)),
       signals_(loop_, {SIGINT, SIGTERM}, [this](int /*signal*/) {
         interrupted_ = true;
         loop_.stop();

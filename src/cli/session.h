@@ -20,7 +20,7 @@ class Session {
  public:
   static constexpr Duration usual_timeout = 30s;
 
-  explicit Session(const kube::ClusterChoice& choice, Duration call_timeout = usual_timeout);
+  explicit Session(kube::Cluster cluster, Duration call_timeout = usual_timeout);
 
   const kube::Cluster& cluster() const { return api_.cluster(); }
   const std::string& namespace_name() const { return cluster().namespace_name; }

@@ -30,7 +30,7 @@ class StatusView {
   explicit StatusView(const Arguments& arguments)
       : lease_(arguments.given("lease") ? read_lease_name(arguments) : ""),
         as_json_(arguments.text("output") == "json"),
-        session_(read_cluster_choice(arguments)),
+        session_(kube::load_cluster(read_cluster_choice(arguments))),
         pod_namespace_(read_pod_namespace(arguments, session_)),
         status_{.namespace_name = session_.namespace_name(), .of_one_lease = !lease_.empty()} {}
 

@@ -8,8 +8,8 @@
 #include <cstring>
 #include <utility>
 
-#include "kube/http.h"
 #include "kube/leases.h"
+#include "kube/url.h"
 #include "process/line_matcher.h"
 
 namespace leasekeeper::cli {

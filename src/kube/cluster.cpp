@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/string_tools.h"
 #include "kube/kubeconfig.h"
-#include "kube/leases.h"
+#include "kube/names.h"
 #include "kube/proxy.h"
 #include "kube/url.h"
 
@@ -29,8 +29,7 @@ bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0;
 
 Cluster read_service_account(const std::string& folder, const std::string& host, const std::string& port) {
   Cluster cluster{.origin = "the pod's service account"};
-  const bool ipv6 = host.find(':') != std::string::npos;
-  cluster.server = fmt::format("https://{}:{}", ipv6 ? "[" + host + "]" : host, port);
+  cluster.server = fmt::format("https://{}:{}", url_host(host), port);
   if (!parse_url(cluster.server)) {
     throw std::runtime_error(fmt::format(
         "$KUBERNETES_SERVICE_HOST and $KUBERNETES_SERVICE_PORT give {}, which is no URL: correct them",
@@ -91,12 +90,6 @@ Cluster load_cluster(const ClusterChoice& choice) {
       url.scheme + "://" + url.authority() + url.path.substr(0, url.path.find_last_not_of('/') + 1);
   if (cluster.proxy.empty()) cluster.proxy = proxy_from_environment(url);
 
-  if (!choice.as_user.empty()) {
-    std::erase_if(cluster.headers,
-                  [](const std::string& header) { return header.starts_with("Impersonate-"); });
-    cluster.headers.push_back("Impersonate-User: " + choice.as_user);
-  }
-
   auto& name = cluster.namespace_name;
   if (!choice.namespace_name.empty()) name = choice.namespace_name;
   if (name.empty()) name = pod_namespace(choice.service_account);
@@ -105,6 +98,15 @@ Cluster load_cluster(const ClusterChoice& choice) {
     throw std::runtime_error(
         fmt::format("the namespace \"{}\", used with {}: {}", name, cluster.origin, problem));
   }
+  return impersonating(std::move(cluster), choice.as_user);
+}
+
+Cluster impersonating(Cluster cluster, const std::string& user) {
+  if (user.empty()) return cluster;
+  cluster.choice.as_user = user;
+  std::erase_if(cluster.headers,
+                [](const std::string& header) { return header.starts_with("Impersonate-"); });
+  cluster.headers.push_back("Impersonate-User: " + user);
   return cluster;
 }
 

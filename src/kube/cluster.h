@@ -70,6 +70,9 @@ struct Cluster {
 // or std::runtime_error naming the file, the cause and the remedy.
 Cluster load_cluster(const ClusterChoice& choice);
 
+// The same credentials, acting as `user`. An empty name changes nothing.
+Cluster impersonating(Cluster cluster, const std::string& user);
+
 // $POD_NAMESPACE, else the service account's; empty outside a pod.
 std::string pod_namespace(const std::string& service_account);
 

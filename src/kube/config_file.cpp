@@ -12,7 +12,9 @@ namespace leasekeeper::kube {
 namespace {
 
 constexpr int most_documents = 100;
-constexpr long most_brackets = 20'000;
+constexpr long most_marks = 200'000;
+constexpr std::size_t most_values = 100'000;
+constexpr std::size_t most_bytes = 16 << 20;
 constexpr std::size_t most_merged_mappings = 64;
 
 // Follows merge keys (`<<: *defaults`), which yaml-cpp leaves to its caller.
@@ -48,37 +50,98 @@ std::string scalar(const YAML::Node& value, const std::string& key, const std::s
   return value.IsNull() ? "" : value.Scalar();
 }
 
-struct IgnoreEvents : YAML::EventHandler {
+std::vector<std::string> scalars(const YAML::Node& value, const std::string& key, const std::string& file) {
+  std::vector<std::string> result;
+  for (const auto& item : sequence(value, key, file)) result.push_back(scalar(item, key, file));
+  return result;
+}
+
+// Measures a file as if its aliases were written out, before any tree is built.
+class Meter : public YAML::EventHandler {
+ public:
   using Mark = const YAML::Mark&;
   using Text = const std::string&;
+  using Style = YAML::EmitterStyle::value;
 
-  void OnDocumentStart(Mark) override {}
+  explicit Meter(std::string path) : path_(std::move(path)) {}
+
+  void OnDocumentStart(Mark) override { anchors_.clear(); }
   void OnDocumentEnd() override {}
-  void OnNull(Mark, YAML::anchor_t) override {}
-  void OnAlias(Mark, YAML::anchor_t) override {}
-  void OnScalar(Mark, Text, YAML::anchor_t, Text) override {}
-  void OnSequenceStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
-  void OnSequenceEnd() override {}
-  void OnMapStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
-  void OnMapEnd() override {}
+  void OnNull(Mark mark, YAML::anchor_t anchor) override { OnScalar(mark, "", anchor, ""); }
+  void OnScalar(Mark, Text, YAML::anchor_t anchor, Text text) override {
+    open(anchor);
+    add({0, text.size()});
+    close();
+  }
+  void OnAlias(Mark mark, YAML::anchor_t anchor) override {
+    if (!anchors_.contains(anchor)) throw YAML::ParserException(mark, "an anchor contains itself");
+    add(anchors_[anchor]);
+  }
+  void OnSequenceStart(Mark, Text, YAML::anchor_t anchor, Style) override { open(anchor); }
+  void OnSequenceEnd() override { close(); }
+  void OnMapStart(Mark, Text, YAML::anchor_t anchor, Style) override { open(anchor); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Size {
+    std::size_t values = 0;
+    std::size_t bytes = 0;
+  };
+
+  void add(Size size) {
+    total_ = {total_.values + size.values, total_.bytes + size.bytes};
+    if (total_.values <= most_values && total_.bytes <= most_bytes) return;
+    throw std::runtime_error(
+        fmt::format("{} has over {} values or {} bytes, with its aliases written out: split it", path_,
+                    most_values, most_bytes));
+  }
+
+  void open(YAML::anchor_t anchor) {
+    open_.emplace_back(anchor, total_);
+    add({1, 0});
+  }
+
+  void close() {
+    const auto [anchor, before] = open_.back();
+    open_.pop_back();
+    if (anchor != YAML::NullAnchor)
+      anchors_[anchor] = {total_.values - before.values, total_.bytes - before.bytes};
+  }
+
+  std::string path_;
+  Size total_;
+  std::vector<std::pair<YAML::anchor_t, Size>> open_;  // each with the total at its start
+  std::map<YAML::anchor_t, Size> anchors_;
 };
 
-// yaml-cpp queues every open bracket before it checks the depth, and finds endless empty documents in a
-// stray comma. Both would take all the memory there is.
+// yaml-cpp queues all that follows an open bracket before it reports any of it, and finds endless empty
+// documents in a stray comma. Both would take all the memory there is.
 void check_limits(const std::string& text, const std::string& path) {
-  if (std::count_if(text.begin(), text.end(), [](char c) { return c == '[' || c == '{'; }) > most_brackets) {
+  constexpr std::string_view marks = "[]{},:?&*!'\"";
+  const auto is_mark = [&](char letter) { return marks.find(letter) != std::string_view::npos; };
+  if (std::count_if(text.begin(), text.end(), is_mark) > most_marks) {
     throw std::runtime_error(
-        fmt::format("{} has over {} brackets: is it a kubeconfig?", path, most_brackets));
+        fmt::format("{} has over {} punctuation marks: is it a kubeconfig?", path, most_marks));
   }
   std::istringstream stream(text);
   YAML::Parser parser(stream);
-  IgnoreEvents sink;
-  for (int count = 1; parser.HandleNextDocument(sink); ++count) {
+  Meter meter(path);
+  for (int count = 1; parser.HandleNextDocument(meter); ++count) {
     if (count > most_documents) {
       throw std::runtime_error(fmt::format("{} has a stray comma or over {} documents: is it a kubeconfig?",
                                            path, most_documents));
     }
   }
+}
+
+// What pasting from a page or a chat leaves behind is hard to see, and yaml-cpp's messages do not name it.
+std::string_view remedy_for(std::string_view text) {
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  if (has("```")) return "remove the lines of ```";
+  if (has("\u00a0")) return "replace its no-break spaces with plain ones";
+  if (has("\n\t")) return "indent with spaces, not tabs";
+  if (has("\r") && !has("\n")) return "end its lines with LF or CRLF, not CR";
+  return "correct it, or fetch the kubeconfig again";
 }
 
 }  // namespace
@@ -100,9 +163,7 @@ bool Section::is_on(const std::string& key) const {
 }
 
 std::vector<std::string> Section::texts(const std::string& key) const {
-  std::vector<std::string> result;
-  for (const auto& item : sequence(find(*node_, key), key, file_)) result.push_back(scalar(item, key, file_));
-  return result;
+  return scalars(find(*node_, key), key, file_);
 }
 
 std::vector<Section> Section::sections(const std::string& key) const {
@@ -111,9 +172,12 @@ std::vector<Section> Section::sections(const std::string& key) const {
   return result;
 }
 
-std::vector<std::string> Section::keys() const {
-  std::vector<std::string> result;
-  for (const auto& pair : *node_) result.push_back(scalar(pair.first, "a key", file_));
+std::map<std::string, std::vector<std::string>> Section::texts_by_key() const {
+  std::map<std::string, std::vector<std::string>> result;
+  for (const auto& pair : *node_) {
+    const auto key = scalar(pair.first, "a key", file_);
+    result[key] = scalars(pair.second, key, file_);
+  }
   return result;
 }
 
@@ -138,9 +202,9 @@ Section parse_config_file(const std::string& text, const std::string& path) {
     }
     return {YAML::Node(), path};
   } catch (const YAML::Exception& error) {
-    throw std::runtime_error(
-        fmt::format("{}, line {}: not valid YAML ({}): correct it, or fetch the kubeconfig again", path,
-                    error.mark.line + 1, error.msg));
+    const auto cause = error.msg == YAML::ErrorMsg::BAD_FILE ? "nested too deeply" : error.msg;
+    throw std::runtime_error(fmt::format("{}, line {}: not valid YAML ({}): {}", path, error.mark.line + 1,
+                                         cause, remedy_for(text)));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -23,7 +24,7 @@ class Section {
   bool is_on(const std::string& key) const;
   std::vector<std::string> texts(const std::string& key) const;
   std::vector<Section> sections(const std::string& key) const;
-  std::vector<std::string> keys() const;
+  std::map<std::string, std::vector<std::string>> texts_by_key() const;
   std::string path(const std::string& key) const;  // relative to the file that names it
 
   std::string place(const std::string& key) const;  // "FILE, line 3: key"

@@ -115,10 +115,8 @@ class HttpClient::Transfer : public Call {
   void set_target() {
     const auto url = request_.tls_server_name.empty() ? std::nullopt : parse_url(request_.url);
     if (url) {
-      const auto& name = request_.tls_server_name;
-      request_.url = fmt::format("{}://{}:{}{}?{}", url->scheme,
-                                 name.find(':') == std::string::npos ? name : "[" + name + "]", url->port,
-                                 url->path, url->query);
+      request_.url = fmt::format("{}://{}:{}{}?{}", url->scheme, url_host(request_.tls_server_name),
+                                 url->port, url->path, url->query);
       append(headers_, "Host: " + url->authority());
       append(connect_to_, "::" + url->authority());
       set(CURLOPT_CONNECT_TO, connect_to_.get());
@@ -328,12 +326,6 @@ CallHandle HttpClient::send(HttpRequest request, std::function<void(HttpResponse
   auto transfer = std::make_shared<Transfer>(line, idle_, std::move(request), std::move(on_done));
   line->add(transfer->easy(), transfer);
   return transfer;
-}
-
-std::string url_problem(const std::string& url) {
-  const auto parts = parse_url(url);
-  if (parts && (parts->scheme == "http" || parts->scheme == "https")) return "";
-  return "write a URL of the form http://HOST:PORT/PATH or https://HOST:PORT/PATH";
 }
 
 }  // namespace leasekeeper::kube

@@ -73,7 +73,4 @@ class HttpClient {
   std::shared_ptr<IdleLines> idle_ = std::make_shared<IdleLines>();
 };
 
-// Why `url` is no http or https URL; empty if it is one.
-std::string url_problem(const std::string& url);
-
 }  // namespace leasekeeper::kube

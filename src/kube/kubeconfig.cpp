@@ -14,6 +14,8 @@
 namespace leasekeeper::kube {
 namespace {
 
+constexpr std::size_t longest_name = 512;
+
 class Kubeconfig {
  public:
   Kubeconfig(const std::vector<std::string>& paths, SourceFiles& files)
@@ -81,9 +83,16 @@ std::string read_pem(const Section& section, const std::string& key, SourceFiles
   return pem;
 }
 
+bool is_host(const std::string& text) {
+  const auto url = parse_url("https://" + url_host(text) + "/");
+  return url && text.find_first_of("/?#@") == std::string::npos;
+}
+
 void read_server(const Section& section, Cluster& cluster) {
   cluster.tls.authority = read_pem(section, "certificate-authority", cluster.files);
   cluster.tls_server_name = section.text("tls-server-name");
+  if (!cluster.tls_server_name.empty() && !is_host(cluster.tls_server_name))
+    section.fail("tls-server-name", "must be a host name or an address, with no port");
   cluster.verify_tls = !section.is_on("insecure-skip-tls-verify");
   if (!cluster.verify_tls && !cluster.tls.authority.empty()) {
     section.fail("insecure-skip-tls-verify", "contradicts the certificate authority: remove one of them");
@@ -131,9 +140,9 @@ std::vector<std::string> impersonation_headers(const Section& user) {
   add("as", "User", user.text("as"));
   add("as-uid", "Uid", user.text("as-uid"));
   for (const auto& group : user.texts("as-groups")) add("as-groups", "Group", group);
-  const auto extra = user["as-user-extra"];
-  for (const auto& key : extra.keys()) {
-    for (const auto& value : extra.texts(key)) add("as-user-extra", "Extra-" + url_escape(key), value);
+  for (const auto& [key, values] : user["as-user-extra"].texts_by_key()) {
+    if (key.size() > longest_name) user.fail("as-user-extra", "has a key that is too long for a header");
+    for (const auto& value : values) add("as-user-extra", "Extra-" + url_escape(key), value);
   }
   return headers;
 }

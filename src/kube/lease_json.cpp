@@ -3,6 +3,7 @@
 #include <charconv>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <set>
 
 namespace leasekeeper::kube {
 namespace {
@@ -16,10 +17,21 @@ bool is_count(const Json& value) {
   return !value || (number >= 0 && number <= std::numeric_limits<std::int32_t>::max());
 }
 
-bool is_well_formed(const Json& spec) {
-  return (!spec || spec.dump().starts_with('{')) && is_text(spec["holderIdentity"]) &&
-         is_text(spec["acquireTime"]) && is_text(spec["renewTime"]) &&
-         is_count(spec["leaseDurationSeconds"]) && is_count(spec["leaseTransitions"]);
+// Of a repeated key simdjson reads the first value, and a write would keep the last.
+bool is_object(const Json& value) {
+  std::set<std::string> keys;
+  for (auto& member : value.members()) {
+    if (!keys.insert(std::move(member.first)).second) return false;
+  }
+  return !keys.empty() || !value || value.dump() == "{}";
+}
+
+bool is_well_formed(const Json& lease) {
+  const auto spec = lease["spec"];
+  return is_object(lease) && is_object(lease["metadata"]) && is_object(lease["metadata"]["annotations"]) &&
+         is_object(spec) && is_text(spec["holderIdentity"]) && is_text(spec["acquireTime"]) &&
+         is_text(spec["renewTime"]) && is_count(spec["leaseDurationSeconds"]) &&
+         is_count(spec["leaseTransitions"]);
 }
 
 Object start_from(const std::optional<LeaseRecord>& base, const Annotations& annotations) {
@@ -54,7 +66,7 @@ std::optional<LeaseRecord> decode_lease(const Json& object) {
   const auto [end, error] = std::from_chars(version.data(), version.data() + version.size(), record.version);
   // The items of a list have no kind.
   if (object["kind"].string().value_or("Lease") != "Lease" || record.uid.empty() || error != std::errc{} ||
-      *end != '\0' || !is_well_formed(spec)) {
+      *end != '\0' || !is_well_formed(object)) {
     return std::nullopt;
   }
 

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/json.h"
-#include "base/string_tools.h"
 #include "kube/lease_json.h"
 #include "kube/url.h"
 
@@ -28,11 +27,6 @@ LeaseReply with_record(ApiReply reply) {
   auto record = decode_lease(Json::parse(reply.body));
   if (!record) return {.error = not_a_lease};
   return {.outcome = Outcome::ok, .record = std::move(record)};
-}
-
-bool is_dns_label(std::string_view text) {
-  return !text.empty() && text.front() != '-' && text.back() != '-' &&
-         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
 }
 
 }  // namespace
@@ -101,18 +95,6 @@ CallHandle LeaseClient::send(ApiRequest request, std::function<void(LeaseReply)>
 
 std::string leases_path(std::string_view namespace_name) {
   return fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases", url_escape(namespace_name));
-}
-
-std::string lease_name_problem(std::string_view name) {
-  const auto labels = split(name, '.');
-  const bool none_empty = std::ssize(labels) == std::count(name.begin(), name.end(), '.') + 1;
-  if (name.size() <= 253 && none_empty && std::all_of(labels.begin(), labels.end(), is_dns_label)) return "";
-  return "write at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end";
-}
-
-std::string namespace_problem(std::string_view name) {
-  if (name.size() <= 63 && is_dns_label(name)) return "";
-  return "write at most 63 lower-case letters, digits and '-', with a letter or digit at each end";
 }
 
 }  // namespace leasekeeper::kube

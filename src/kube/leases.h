@@ -5,6 +5,7 @@
 
 #include "core/lease.h"
 #include "kube/api.h"
+#include "kube/names.h"
 #include "kube/watch_stream.h"
 
 namespace leasekeeper::kube {
@@ -34,9 +35,5 @@ class LeaseClient {
 
 // The path of a namespace's Leases.
 std::string leases_path(std::string_view namespace_name);
-
-// Why the text is no name for a Lease (a DNS subdomain) or a namespace (a DNS label); empty if it is one.
-std::string lease_name_problem(std::string_view name);
-std::string namespace_problem(std::string_view name);
 
 }  // namespace leasekeeper::kube

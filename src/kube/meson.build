@@ -9,6 +9,7 @@ kube_sources = files(
   'kubeconfig.cpp',
   'lease_json.cpp',
   'leases.cpp',
+  'names.cpp',
   'pods.cpp',
   'proxy.cpp',
   'url.cpp',

@@ -34,6 +34,8 @@ bool in_range(const Address& address, const std::string& range) {
   const auto [end, error] = std::from_chars(range.data() + slash + 1, last, bits);
   const unsigned width = range.find(':') == std::string::npos ? 32 : 128;
   if (error != std::errc{} || end != last || bits > width) return false;
+  // As in Go, "::/0" holds no IPv4 address.
+  if (width == 128 && bits < 96 && in_range(address, "0.0.0.0/0")) return false;
 
   for (unsigned bit = 0; bit < 128 - width + bits; ++bit) {
     if (((address[bit / 8] ^ (*network)[bit / 8]) & (0x80 >> bit % 8)) != 0) return false;

@@ -34,6 +34,16 @@ std::optional<Url> parse_url(const std::string& text) {
   return parts;
 }
 
+std::string url_problem(const std::string& url) {
+  const auto parts = parse_url(url);
+  if (parts && (parts->scheme == "http" || parts->scheme == "https")) return "";
+  return "write a URL of the form http://HOST:PORT/PATH or https://HOST:PORT/PATH";
+}
+
+std::string url_host(const std::string& host) {
+  return host.find(':') == std::string::npos ? host : "[" + host + "]";
+}
+
 std::string url_escape(std::string_view text) {
   if (text.empty()) return "";  // libcurl would take the length for "measure it yourself"
   return take(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())));

@@ -19,6 +19,12 @@ struct Url {
 // Nothing unless the text has a scheme and a host.
 std::optional<Url> parse_url(const std::string& text);
 
+// Why `url` is no http or https URL; empty if it is one.
+std::string url_problem(const std::string& url);
+
+// An IPv6 address gets its brackets.
+std::string url_host(const std::string& host);
+
 // Any text as one segment of a path or one value in a query.
 std::string url_escape(std::string_view text);
 

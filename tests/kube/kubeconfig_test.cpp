@@ -103,6 +103,10 @@ TEST_CASE_FIXTURE(Files, "kubeconfig: impersonation and basic authentication bec
 TEST_CASE_FIXTURE(Files, "kubeconfig: a fault is named with its place, and without the secret") {
   const std::vector<std::pair<std::string, std::string>> faults{
       {"a: b\n\tc: [", "not valid YAML"},
+      {"a:\n- b: c\n\td: e", "not tabs"},
+      {"a:\u00a0b\nc: d", "no-break spaces"},
+      {"```yaml\na: b\n```", "remove the lines of ```"},
+      {"a: b\rc: d\r", "not CR"},
       {"just text", "line 1: expected keys and values"},
       {"contexts: []", "no current-context"},
       {"current-context: y\ncontexts: [{name: x}]", "has no context \"y\": choose one of x"},
@@ -119,9 +123,14 @@ TEST_CASE_FIXTURE(Files, "kubeconfig: a fault is named with its place, and witho
       {kubeconfig_with(server, "auth-provider: {name: gcp}"), "exec plugin"},
       {kubeconfig_with(server, "exec: {command: x, apiVersion: v1alpha1}"), "apiVersion must be"},
       {",", "stray comma"},
-      {std::string(1'000'000, '['), "brackets"},
-      {std::string(5'000, '['), "not valid YAML"},
-      {"&self {<<: [*self, *self]}", "no current-context"},
+      {std::string(1'000'000, '['), "punctuation marks"},
+      {"[" + std::string(1'000'000, ','), "punctuation marks"},
+      {std::string(5'000, '['), "nested too deeply"},
+      {"&self {<<: [*self, *self]}", "contains itself"},
+      {"a: &a " + std::string(1 << 20, 'x') + "\nb: &b [*a, *a, *a, *a]\nc: [*b, *b, *b]",
+       "aliases written out"},
+      {kubeconfig_with(server + ", tls-server-name: 'api:443'", ""), "tls-server-name must be a host"},
+      {kubeconfig_with(server + R"(, tls-server-name: "a\nb")", ""), "tls-server-name must be a host"},
       {std::string(SourceFiles::size_limit + 1, '#'), "over the limit"},
   };
   for (const auto& fault : faults) {

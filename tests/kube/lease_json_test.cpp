@@ -46,8 +46,10 @@ TEST_CASE("lease: a request changes nothing in the spec") {
 TEST_CASE("lease: an empty spec is free, and a malformed one is no Lease") {
   for (const auto* spec : {"{}", "null", R"({"holderIdentity":null})"})
     CHECK(with_spec(spec).value().holder.empty());
-  for (const auto* spec : {"[]", "3", R"({"holderIdentity":5})", R"({"leaseDurationSeconds":"15"})",
-                           R"({"leaseTransitions":-1})", R"({"leaseDurationSeconds":2147483648})"}) {
+  for (const auto* spec :
+       {"[]", "3", R"({"holderIdentity":5})", R"({"leaseDurationSeconds":"15"})",
+        R"({"leaseTransitions":-1})", R"({"leaseDurationSeconds":2147483648})",
+        R"({"holderIdentity":"","holderIdentity":"a"})", R"({},"spec":{"holderIdentity":"a"})"}) {
     CAPTURE(spec);
     CHECK_FALSE(with_spec(spec));
   }

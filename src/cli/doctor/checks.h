@@ -20,7 +20,8 @@ using Findings = std::vector<Finding>;
 
 struct Setup {
   const keeper::Options& options;
-  Session& session;
+  Session& session;      // as the user who is checked
+  Session& own_session;  // as whoever runs doctor, who may have more rights
   std::string pod_namespace;
 };
 

@@ -38,15 +38,14 @@ struct Level {
   bool exempt = false;
 };
 
-// Replies carry only a UID. The list is read as whoever runs doctor, who has more rights than the --as user.
-Level look_up_level(kube::ClusterChoice choice, const std::string& uid) {
-  choice.as_user.clear();
+// Replies carry only a UID.
+Level look_up_level(Session& session, const std::string& uid) {
   Level level{"with the UID " + uid};
-  Session(choice).list({.path = "/apis/flowcontrol.apiserver.k8s.io/v1/prioritylevelconfigurations"},
-                       [&](const Json& item) {
-                         if (item["metadata"]["uid"].text() != uid) return;
-                         level = {item["metadata"]["name"].dump(), item["spec"]["type"].text() == "Exempt"};
-                       });
+  session.list({.path = "/apis/flowcontrol.apiserver.k8s.io/v1/prioritylevelconfigurations"},
+               [&](const Json& item) {
+                 if (item["metadata"]["uid"].text() != uid) return;
+                 level = {item["metadata"]["name"].dump(), item["spec"]["type"].text() == "Exempt"};
+               });
   return level;
 }
 
@@ -100,7 +99,7 @@ Findings check_priority(const Setup& setup, const Writes& writes) {
   const auto& uid = writes.last.priority_level;
   if (uid.empty()) return {{.text = "the API server names no priority level"}};
 
-  const auto level = look_up_level(setup.options.cluster, uid);
+  const auto level = look_up_level(setup.own_session, uid);
   const auto text = "Lease calls land in the priority level " + level.name;
   if (level.exempt) return {{.text = text + ", which never queues"}};
   if (setup.session.call_once({.path = "/version"}).priority_level != uid)
