@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <atomic>
+
 #include "support/scratch.h"
 
 namespace leasekeeper::support {
@@ -44,6 +46,7 @@ TEST_CASE("status: without --lease it lists every Lease, and shows other people'
   check_says(run(command(site, {"status"})), 1, "not allowed to list leases");
   check_says(run(command(site, {"status", "-n", "Not/Valid"})), 2, "--namespace");
   check_says(run(command(site, {"status", "live"})), 2, "--lease");
+  check_says(run(command(site, {"-n", "x", "status"})), 2, "write the command first");
 }
 
 TEST_CASE("status: --watch prints each change until it is interrupted") {
@@ -57,6 +60,26 @@ TEST_CASE("status: --watch prints each change until it is interrupted") {
   watch.signal(SIGINT);
   CHECK(watch.wait() == 0);
   CHECK(lines(watch.log()).size() == 2);
+}
+
+TEST_CASE("status: it waits out a 429, and follows a list from page to page") {
+  const auto page = [](const std::string& name, const std::string& next) {
+    return http_reply(200, fmt::format(R"({{"kind":"LeaseList","metadata":{{"continue":"{}"}},"items":[
+        {{"metadata":{{"name":"{}","uid":"u","resourceVersion":"1"}}}}]}})",
+                                       next, name));
+  };
+  const int port = reserve_port();
+  std::atomic<int> requests = 0;
+  const HttpServer server(port, [&](const std::string& head, const auto& send) {
+    send(++requests == 1                    ? http_reply(429, "Too many requests")
+         : contains(head, "continue=a%2Fb") ? page("second", "")
+                                            : page("first", "a/b"));
+  });
+  const auto kubeconfig = shared_api().write_kubeconfig(scratch_directory("mock") + "/kubeconfig",
+                                                        "http://" + address(port), "unused");
+  const auto finished = run({built("leasekeeper"), "status", "--kubeconfig", kubeconfig});
+  check_says(finished, 0, "\nfirst ");
+  check_says(finished, 0, "\nsecond ");
 }
 
 TEST_CASE("status: it is in colour only on a terminal") {
@@ -100,14 +123,30 @@ TEST_CASE("completion: bash offers commands, flags and choices") {
   check_says(run({built("leasekeeper"), "completion", "csh"}), 2, "bash, zsh or fish");
 }
 
-TEST_CASE("completion: zsh and fish load their scripts") {
+// zsh completes only on a terminal. There the command is a function that shows what it was given.
+TEST_CASE("completion: zsh offers commands, flags and choices") {
+  const auto home = scratch_directory("home");
+  write_file(home + "/.zshrc", "autoload compinit; compinit -u -D\n" + script_for("zsh") +
+                                   "leasekeeper() { echo \"got $* end\" }\n"
+                                   "zle-line-init() { echo ready }; zle -N zle-line-init\n");
+  const auto session = run({"zsh", "-f"}, {{"HOME", home}, {"TERM", "xterm"}}, R"(
+    zmodload zsh/zpty
+    zpty shell zsh -d -i
+    zpty -r shell seen '*ready*'
+    zpty -w shell $'leasekeeper stat\t--outp\tj\t'
+    zpty -r shell seen '*got * end*'
+    echo $seen)");
+  check_says(session, 0, "got status --output=json end");
+}
+
+TEST_CASE("completion: fish offers commands, flags and choices") {
   const Environment home{{"HOME", scratch_directory("home")}};
-  check_says(run({"zsh", "-f"}, home,
-                 "autoload compinit; compinit -u -D\n" + script_for("zsh") + "echo $_comps[leasekeeper]"),
-             0, "_leasekeeper");
-  check_says(
-      run({"fish", "--no-config"}, home, script_for("fish") + "complete -C 'leasekeeper status --output j'"),
-      0, "json");
+  const auto complete = [&](const std::string& line) {
+    return run({"fish", "--no-config"}, home, script_for("fish") + "complete -C '" + line + "'");
+  };
+  check_says(complete("leasekeeper doc"), 0, "doctor");
+  check_says(complete("leasekeeper pause --f"), 0, "--for");
+  check_says(complete("kubectl-leasekeeper status --output j"), 0, "json");
 }
 
 }  // namespace

@@ -67,6 +67,24 @@ TEST_CASE("request: step-down hands over, and the successor does not obey it aga
   CHECK(pair.b.runs().size() == 1);
 }
 
+TEST_CASE("request: those that a dead holder left are not obeyed by the next") {
+  Pair pair({}, least_rights());
+  pair.b.proxy().refuse();
+  pair.a.keeper().signal(SIGKILL);
+  pair.a.keeper().wait();
+  const auto value = json_quote(pair.first.start.term + ":old");
+  pair.site.api().patch(pair.site.lease_path(), R"({"metadata":{"annotations":{"leasekeeper.io/restart":)" +
+                                                    value + R"(,"leasekeeper.io/step-down":)" + value +
+                                                    "}}}");
+  pair.b.proxy().heal();
+  const auto successor = pair.b.await_run(1);
+  pair.site.await_renewals(3);
+  CHECK(pair.b.runs().size() == 1);
+  CHECK(std::to_string(pair.site.term()) == successor.start.term);
+  CHECK_FALSE(request_on(pair.site, "obeyed"));
+  CHECK_FALSE(request_on(pair.site, "step-down"));
+}
+
 TEST_CASE("request: an always-on holder restarts, but is never paused") {
   Site site(shared_api());
   const Replica a(site, "a", {.flags = always_on});
