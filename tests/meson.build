@@ -14,6 +14,7 @@ subdir('support')
 unit_sources = files('unit_main.cpp')
 subdir('core')
 subdir('kube')
+subdir('cli')
 
 test(
   'unit',
@@ -34,3 +35,5 @@ alias_target('e2e', e2e_tests, test_controller, leasekeeper)
 subdir('chart')
 subdir('install')
 subdir('pods')
+
+subdir('fuzz')
