@@ -5,6 +5,7 @@
 test_e2e() {
   need_kubernetes
   need_packages prometheus zsh fish # for promtool, and for completion
+  need_helm3
   build e2e
   build/tests/e2e-tests "$@"
 }

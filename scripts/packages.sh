@@ -39,3 +39,11 @@ need_kubernetes() {
     return
   done
 }
+
+# As helm3, since it takes a post-renderer in another way than Helm 4.
+need_helm3() {
+  [[ -x $kubernetes_dir/bin/helm3 ]] && return
+  say "Installing Helm 3 from conda-forge into $tools_dir/helm3"
+  micromamba create -y -q -p "$tools_dir/helm3" --override-channels -c conda-forge kubernetes-helm=3
+  ln -sf "$tools_dir/helm3/bin/helm" "$kubernetes_dir/bin/helm3"
+}

@@ -13,6 +13,7 @@ subdir('support')
 # Each folder that mirrors src/ adds its files to unit_sources.
 unit_sources = files('unit_main.cpp')
 subdir('core')
+subdir('inject')
 subdir('kube')
 subdir('cli')
 
@@ -26,7 +27,7 @@ test(
 subdir('e2e')
 e2e_tests = executable(
   'e2e-tests',
-  e2e_sources,
+  e2e_sources + inject_e2e_sources,
   dependencies: [e2e_dep, kube_dep],
   override_options: test_options,
 )

@@ -117,11 +117,12 @@ class Injector {
       throw Error(0, fmt::format("{} workloads to inject is past the limit of {}: split the input",
                                  fresh.size(), most_workloads));
     }
-    if (workloads.size() > 1 && !fresh.empty() && request_.settings.has("lease")) {
+    for (const auto* flag : {"lease", "watch-lease", "entrypoint"}) {
+      if (workloads.size() < 2 || fresh.empty() || !request_.settings.has(flag)) continue;
       throw Refusal(fmt::format(
-          "--lease is for one workload, but both {} and {} are controllers: give --workload, or annotate "
-          "each with leasekeeper.io/lease",
-          id_of(*workloads[0]), id_of(*workloads[1])));
+          "--{0} is for one workload, but both {1} and {2} are controllers: give --workload, or annotate "
+          "each with leasekeeper.io/{0}",
+          flag, id_of(*workloads[0]), id_of(*workloads[1])));
     }
   }
 

@@ -16,6 +16,9 @@
 namespace leasekeeper::inject {
 namespace {
 
+// Each injected workload is compared with all of them.
+constexpr std::size_t most_objects = 10'000;
+
 // Enough to tell a document's kind and the webhooks that it names.
 constexpr std::array<std::string_view, 13> outline_keys{
     "apiVersion", "kind",     "metadata",     "name",    "namespace",          "items", "spec", "conversion",
@@ -94,6 +97,10 @@ void Manifests::read() {
     tree.after = tree.before;
     for_each_object(tree.after, [&](Node& object) {
       if (matters(object)) objects_.push_back(&object);
+      if (objects_.size() <= most_objects) return;
+      throw Error(object.source.line,
+                  fmt::format("past the limit of {} workloads, Services and autoscalers: split the input",
+                              most_objects));
     });
   }
 }

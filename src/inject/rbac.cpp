@@ -66,6 +66,10 @@ std::vector<Node> make_rbac(Target& target) {
     target.notice(fmt::format("no Role is made, because the keeper acts as the user in {}", kubeconfig));
     return {};
   }
+  if (target.settings.text("metrics-url").starts_with("https:")) {
+    target.notice(
+        "if its metrics need a token, bind a ClusterRole that may get /metrics to its service account");
+  }
   const auto home = target.pod_namespace();
   std::vector<Node> objects;
   for (const auto& [place, rules] : rights(target.settings, home)) {

@@ -1,0 +1,2 @@
+unit_sources += files('streams_test.cpp', 'workloads_test.cpp')
+inject_e2e_sources = files('tools_test.cpp')

@@ -1,0 +1,394 @@
+// What injection decides. The output is read with yaml-cpp, which shares no code with inject's own reader.
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+
+#include "inject/injection.h"
+
+namespace leasekeeper::support {
+namespace {
+
+const Words lease = {"--lease=own"};
+const Words shim = {"/run/leasekeeper/leasekeeper", "shim", "--"};
+
+// Each argument is more entries for a flow mapping, ending in a comma.
+std::string deployment(const std::string& container = "", const std::string& pod = "",
+                       const std::string& annotations = "") {
+  return fmt::format(
+      R"(---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{name: web, namespace: team, annotations: {{{}}}}}
+spec:
+  replicas: 2
+  template:
+    metadata: {{labels: {{app: web}}}}
+    spec: {{{} containers: [{{name: main, image: web, {}}}]}}
+)",
+      annotations, pod,
+      contains(container, "args:") ? container : container + " command: [/web], args: [--leader-elect]");
+}
+
+const std::string service =
+    "---\n{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}}}\n";
+
+class Injected {
+ public:
+  explicit Injected(const std::string& input, const Words& flags = {}, std::string name = "")
+      : result_(transform(input, flags)), objects_(YAML::LoadAll(result_.text)), name_(std::move(name)) {}
+
+  YAML::Node object(const std::string& kind, const std::string& name = "") const {
+    for (const auto& object : objects_) {
+      if (object.IsMap() && object["kind"].Scalar() == kind &&
+          (name.empty() || object["metadata"]["name"].Scalar() == name))
+        return object;
+    }
+    throw std::runtime_error("no " + kind + " " + name);
+  }
+  YAML::Node pod() const { return object("Deployment", name_)["spec"]["template"]["spec"]; }
+  YAML::Node controller() const { return pod()["containers"][0]; }
+  YAML::Node sidecar() const { return pod()["initContainers"][0]; }
+  Words command() const { return controller()["command"].as<Words>(); }
+  Words args() const { return controller()["args"].as<Words>(); }
+  Words flags() const { return sidecar()["args"].as<Words>(); }
+  bool has(const std::string& flag) const { return std::ranges::count(flags(), flag) == 1; }
+  bool says(const std::string& text) const {
+    return contains(fmt::to_string(fmt::join(result_.notices, "\n")), text);
+  }
+
+  std::string variable(const std::string& name) const {
+    for (const auto& variable : sidecar()["env"]) {
+      if (variable["name"].Scalar() == name) return variable["value"].Scalar();
+    }
+    return "";
+  }
+
+  // Each as "NAMESPACE RESOURCE[/NAME] VERB,VERB".
+  Words rights() const {
+    Words rights;
+    for (const auto& role : objects_) {
+      if (!role.IsMap() || role["kind"].Scalar() != "Role") continue;
+      for (const auto& rule : role["rules"]) {
+        rights.push_back(fmt::format("{} {}{} {}", role["metadata"]["namespace"].Scalar(),
+                                     rule["resources"][0].Scalar(),
+                                     rule["resourceNames"] ? "/" + rule["resourceNames"][0].Scalar() : "",
+                                     fmt::join(rule["verbs"].as<Words>(), ",")));
+      }
+    }
+    return rights;
+  }
+
+ private:
+  inject::Result result_;
+  std::vector<YAML::Node> objects_;
+  std::string name_;
+};
+
+TEST_CASE("inject: a kubebuilder operator needs only its Lease's name") {
+  const Injected out(sample("operator"), lease);
+  CHECK(out.command() == shim + Words{"/manager"});
+  CHECK(out.args().at(1) == "--leader-elect=false");
+  CHECK(out.flags() == Words{"run", "--health-url=http://127.0.0.1:8081/healthz", "--label-pod",
+                             "--lease=own", "--probe-interval=20s",
+                             "--ready-url=http://127.0.0.1:8081/readyz", "--share=/run/leasekeeper",
+                             "--start-timeout=75s", "--stop-timeout=8s"});
+  CHECK_FALSE(out.controller()["livenessProbe"]);
+  CHECK_FALSE(out.controller()["readinessProbe"]);
+  CHECK(out.sidecar()["restartPolicy"].Scalar() == "Always");
+  CHECK(out.controller()["volumeMounts"][0]["name"].Scalar() == out.pod()["volumes"][0]["name"].Scalar());
+  CHECK(out.object("Service")["spec"]["selector"]["leasekeeper.io/role"].Scalar() == "leader");
+  CHECK(out.object("RoleBinding")["subjects"][0]["name"].Scalar() == "widget-controller-manager");
+  CHECK(out.rights() == Words{"widget-system leases/own get,update,watch", "widget-system leases create",
+                              "widget-system events create", "widget-system pods patch"});
+}
+
+TEST_CASE("inject: Flux keeps its Leases, timings and grace periods") {
+  const Injected source(sample("flux"), {}, "source-controller");
+  CHECK(source.command() == shim + Words{"source-controller"});
+  CHECK(source.args().back() == "--enable-leader-election=false");
+  CHECK(source.flags() == Words{"run", "--health-url=http://127.0.0.1:9440/healthz",
+                                "--lease=source-controller-leader-election", "--lease-duration=35s",
+                                "--max-reconcile-time=2h", "--metrics-url=http://127.0.0.1:8080/metrics",
+                                "--ready-url=http://127.0.0.1:9090/", "--ready-when=leading",
+                                "--renew-deadline=30s", "--retry-period=5s", "--share=/run/leasekeeper",
+                                "--stop-timeout=8s"});
+  CHECK(source.object("Service", "source-controller")["spec"]["selector"].size() == 1);
+  CHECK(Injected(sample("flux"), {}, "helm-controller").has("--stop-timeout=598s"));
+  CHECK(Injected(sample("flux"), {}, "notification-controller").has("--label-pod"));
+
+  const auto sharded = edited(sample("flux"), "--log-encoding=json", "--watch-label-selector=shard=a");
+  check_refused(sharded, {}, "because of its --watch-label-selector");
+  CHECK(Injected(sharded, {"--workload=source-controller", "--lease=hashed"}).has("--lease=hashed"));
+}
+
+TEST_CASE("inject: every Flux profile names its controller's program and Lease") {
+  for (const std::string name :
+       {"source-controller", "kustomize-controller", "helm-controller", "notification-controller",
+        "image-reflector-controller", "image-automation-controller", "source-watcher"}) {
+    const Injected out(
+        edited(deployment("args: []"), "image: web", "image: 'mirror:5000/fluxcd/" + name + ":v1'"));
+    CHECK(out.command().back() == name);
+    CHECK(out.has("--lease=" + name + "-leader-election"));
+  }
+}
+
+TEST_CASE("inject: cert-manager's Leases are in kube-system, and its webhook is left alone") {
+  const Injected out(sample("cert-manager"), {}, "cert-manager");
+  CHECK(out.command().back() == "/app/cmd/controller/controller");
+  CHECK(out.args().back() == "--leader-elect=false");
+  for (const auto* flag :
+       {"--lease=cert-manager-controller", "--namespace=kube-system", "--lease-duration=60s",
+        "--renew-deadline=40s", "--retry-period=15s", "--probe-interval=27s"}) {
+    CHECK_MESSAGE(out.has(flag), flag);
+  }
+  CHECK(std::ranges::count(out.rights(),
+                           "kube-system leases/cert-manager-cainjector-leader-election get,update,watch") ==
+        1);
+  CHECK(out.object("RoleBinding", "cert-manager-leasekeeper.cert-manager")["subjects"][0]["namespace"]
+            .Scalar() == "cert-manager");
+  CHECK_FALSE(out.object("Deployment", "cert-manager-webhook")["spec"]["template"]["spec"]["initContainers"]);
+}
+
+TEST_CASE("inject: ingress-nginx is attached to, and no argument of the keeper matches its pkill") {
+  const Injected out(sample("ingress-nginx"));
+  CHECK(out.pod()["shareProcessNamespace"].as<bool>());
+  CHECK(out.flags() == Words{"run"});
+  CHECK(out.variable("LEASEKEEPER_ATTACH") == "nginx-ingress-controller");
+  CHECK(out.variable("LEASEKEEPER_MODE") == "always-on");
+  CHECK(out.variable("LEASEKEEPER_WATCH_LEASE") == "ingress-nginx-leader");
+  CHECK(out.variable("LEASEKEEPER_MAX_OUTAGE") == "0");
+  CHECK(out.says("--update-status-on-shutdown=false"));
+  CHECK(out.sidecar()["securityContext"]["runAsUser"].as<int>() == 101);
+  CHECK_FALSE(out.sidecar()["readinessProbe"]);
+  CHECK(out.controller()["livenessProbe"]);
+  CHECK_FALSE(out.controller()["command"]);
+
+  CHECK(Injected(edited(sample("ingress-nginx"), "replicas: 1", "replicas: 2"))
+            .variable("LEASEKEEPER_MAX_OUTAGE")
+            .empty());
+  CHECK(Injected(edited(sample("ingress-nginx"), "--election-id=ingress-nginx-leader",
+                        "--disable-leader-election=true"))
+            .variable("LEASEKEEPER_WATCH_LEASE")
+            .empty());
+  check_refused(sample("ingress-nginx"), {"--lease=ingress-nginx-leader"}, "the controller's own Lease");
+  check_refused(edited(sample("ingress-nginx"), "runAsUser: 101", "runAsGroup: 82"), {},
+                "give --run-as-user");
+}
+
+TEST_CASE("inject: the power manager's election is on unless it is turned off") {
+  const Injected out(edited(sample("power-manager"), "--enable-leader-election", "--metrics-addr=:9000"));
+  CHECK(out.args() ==
+        Words{"--metrics-addr=:9000", "--zap-log-level", "3", "--enable-leader-election=false"});
+  CHECK(out.has("--lease=power-operator-6846766c"));
+  CHECK(out.has("--renew-deadline=20s"));
+  CHECK(out.has("--metrics-url=http://127.0.0.1:9000/metrics"));
+  CHECK_FALSE(out.sidecar()["resources"]["limits"]["cpu"]);
+}
+
+TEST_CASE("inject: what it does not know, it asks for") {
+  check_refused(deployment(), {}, "give --lease NAME");
+  check_refused(deployment("args: [--leader-elect]"), lease, "give --entrypoint");
+  check_refused(deployment("command: [/web], args: []"), lease, "--election-off=");
+  check_refused(deployment("command: [sh, -c], args: [web --leader-elect]"), lease, "a shell script");
+  check_refused(deployment("command: [/web], args: [--leader-elect, --leader-election-id=$(ID)]"), {},
+                "give --lease");
+  check_refused(deployment("command: [/web], args: [--leader-elect]}, {name: b, args: [--leader-elect]"),
+                lease, "--container with one of main, b");
+  check_refused(deployment("args: []") + edited(deployment("args: []"), "name: web", "name: b"), {},
+                "give --workload with one of Deployment/web, Deployment/b");
+  check_refused(edited(deployment("command: [/web], args: [--leader-elect, --leader-election-namespace=far]"),
+                       "namespace: team,", ""),
+                lease, "--workload-namespace");
+
+  const Injected told(
+      deployment("args: [serve]"),
+      lease + Words{"--entrypoint=/bin/python", "--entrypoint=web.py", "--election-off=--standalone"});
+  CHECK(told.command() == shim + Words{"/bin/python", "web.py"});
+  CHECK(told.args() == Words{"serve", "--standalone"});
+  CHECK(Injected(deployment("command: [/web], args: [serve]"), lease + Words{"--election-off=none"}).args() ==
+        Words{"serve"});
+}
+
+TEST_CASE("inject: unsafe settings are refused") {
+  check_refused(sample("power-manager"), lease, "own election uses \"power-operator-6846766c\"");
+  check_refused(sample("power-manager"), {"--namespace=other"}, "own election uses \"intel-power\"");
+  check_refused(sample("flux"), {"--entrypoint=/one"}, "--entrypoint is for one workload");
+  check_refused(sample("flux"), lease, "--lease is for one workload");
+  check_refused(deployment(), lease + Words{"--identity=me"}, "the same on every replica");
+  check_refused(deployment(), lease + Words{"--renew-deadline=15s"}, "it must exceed --renew-deadline");
+  check_refused(deployment(), lease + Words{"--ready-when=leading"}, "a rollout would never end");
+  check_refused(deployment(), lease + Words{"--listen=127.0.0.1:4040"}, "the kubelet must reach it");
+  check_refused(deployment("ports: [{containerPort: 4040}],"), lease, "give --listen");
+  check_refused(deployment("", "automountServiceAccountToken: false,"), lease, "no credentials");
+  check_refused(deployment("", "", "leasekeeper.io/leese: own"), lease,
+                "leasekeeper.io/leese names no setting");
+  check_refused(deployment(), {"--workload=wbe"}, "the input has Deployment/web");
+  check_refused(deployment(), {"--profile=flux"}, "choose one of generic, kubebuilder");
+}
+
+TEST_CASE("inject: the election's arguments are read as the controller reads them") {
+  const Injected out(deployment(
+      "command: [/web, -leader-elect=true], args: [--leader-election-id, $(ID), "
+      "--leader-election-namespace=$(NS), "
+      "--leader-election-lease-duration=137s, --leader-election-renew-deadline=107s, --leader-elect], "
+      "env: [{name: ID, value: mine}, {name: NS, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]"));
+  CHECK(out.flags() == Words{"run", "--lease=mine", "--lease-duration=137s", "--renew-deadline=107s",
+                             "--share=/run/leasekeeper", "--stop-timeout=28s"});
+  CHECK(out.command().back() == "--leader-elect=false");
+  CHECK(out.args().back() == "--leader-elect=false");
+}
+
+TEST_CASE("inject: a webhook's backend is never exclusive") {
+  const auto with_webhook = sample("operator") + "---\n" + sample("webhook");
+  check_refused(with_webhook, lease, "backend of ValidatingWebhookConfiguration/widget-validation");
+  check_refused(with_webhook, lease + Words{"--mode=exclusive"}, "give --mode always-on");
+  check_refused(deployment("ports: [{name: webhook-server, containerPort: 9443}],"), lease,
+                "it seems to serve a webhook");
+  for (const std::string caller :
+       {"CustomResourceDefinition\nspec: {conversion: {webhook: {clientConfig: {service: {name: web}}}}}",
+        "APIService\nspec: {service: {name: web, namespace: team}}"}) {
+    check_refused(fmt::format("{}{}---\nkind: {}\n", deployment(), service, caller), lease,
+                  "give --mode always-on");
+  }
+
+  const Injected out(with_webhook, {"--mode=always-on", "--watch-lease=own"});
+  CHECK(out.args().at(1) == "--leader-elect");
+  CHECK(out.has("--lease=widget-controller-manager-leasekeeper"));
+  CHECK(out.object("Service", "widget-webhook")["spec"]["selector"].size() == 1);
+  CHECK(out.rights().at(2) ==
+        "widget-system leases/widget-controller-manager-leasekeeper-restart get,update");
+  CHECK(out.rights().at(3) == "widget-system leases/own get");
+}
+
+TEST_CASE("inject: a Service is narrowed only where that is needed and harmless") {
+  const auto narrowed = [](const std::string& input, const Words& flags = {}) {
+    return Injected(input, lease + flags).object("Service")["spec"]["selector"].size() == 2;
+  };
+  CHECK(narrowed(deployment() + service));
+  CHECK_FALSE(narrowed(deployment() + service, {"--label-pod=false"}));
+  CHECK_FALSE(narrowed(deployment() + edited(service, "selector:", "clusterIP: None, selector:")));
+  CHECK_FALSE(narrowed(deployment() + edited(service, "name: web", "name: web, namespace: other")));
+
+  const auto lone = edited(deployment(), "replicas: 2", "strategy: {type: Recreate}") + service;
+  CHECK_FALSE(narrowed(lone));
+  CHECK(narrowed(lone + "---\n{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, spec: "
+                        "{maxReplicas: 3, scaleTargetRef: {kind: Deployment, name: web}}}"));
+  check_refused(deployment() + service + edited(deployment("args: []"), "name: web", "name: b"), lease,
+                "it also selects Deployment/b");
+}
+
+TEST_CASE("inject: probes that the keeper cannot make stay where they can") {
+  const auto input = deployment(
+      "livenessProbe: {exec: {command: [check]}}, startupProbe: {tcpSocket: {port: 1}, failureThreshold: "
+      "30}, "
+      "readinessProbe: {httpGet: {port: 8443, scheme: HTTPS, path: ready}}, lifecycle: {postStart: {}},");
+  const Injected exclusive(input, lease);
+  CHECK_FALSE(exclusive.controller()["livenessProbe"]);
+  CHECK_FALSE(exclusive.controller()["startupProbe"]);
+  CHECK(exclusive.says("its livenessProbe is dropped"));
+  CHECK(exclusive.says("postStart"));
+  CHECK(exclusive.has("--ready-url=https://127.0.0.1:8443/ready"));
+  CHECK(exclusive.has("--start-timeout=330s"));
+
+  const Injected always_on(input, {"--mode=always-on"});
+  CHECK(always_on.controller()["livenessProbe"]);
+  CHECK(always_on.controller()["startupProbe"]);
+}
+
+TEST_CASE("inject: flags beat annotations, which choose workloads and beat the profile") {
+  const auto input = deployment(
+      "", "",
+      R"(leasekeeper.io/lease: noted, leasekeeper.io/image: "i:1", leasekeeper.io/evict-when-stuck: "true", )"
+      R"(leasekeeper.io/restart-on-log: "one $(A)\ntwo: #$")");
+  const Injected out(input, {"--image=i:2"});
+  CHECK(out.sidecar()["image"].Scalar() == "i:2");
+  CHECK(out.flags() == Words{"run", "--evict-when-stuck", "--lease=noted", "--restart-on-log=one $$(A)",
+                             "--restart-on-log=two: #$", "--share=/run/leasekeeper", "--stop-timeout=28s"});
+  CHECK(out.rights().back() == "team pods/eviction create");
+
+  const auto noted = [](const std::string& annotation) {
+    return edited(sample("flux"), "prometheus.io/port: \"8080\"", annotation);
+  };
+  CHECK(Injected(noted("leasekeeper.io/max-reconcile-time: 5m")).has("--max-reconcile-time=5m"));
+  CHECK(occurrences(transform(noted("leasekeeper.io/inject: 'true'")).text, "kind: RoleBinding") == 1);
+  CHECK(occurrences(transform(noted("leasekeeper.io/inject: 'false'")).text, "kind: RoleBinding") == 2);
+  check_refused(noted("leasekeeper.io/inject: enabled"), {}, "write \"true\" or \"false\"");
+}
+
+TEST_CASE("inject: the keeper reaches the API server as the controller does") {
+  const auto mounts = [](const std::string& path) {
+    return "volumeMounts: [{name: v, mountPath: " + path + "}],";
+  };
+  const Injected projected(
+      deployment(mounts("/var/run/secrets/kubernetes.io/serviceaccount") +
+                     " env: [{name: HTTPS_PROXY, value: proxy}, {name: PASSWORD, value: p}],",
+                 "automountServiceAccountToken: false,"),
+      lease);
+  CHECK(projected.sidecar()["volumeMounts"][1]["name"].Scalar() == "v");
+  CHECK(projected.variable("HTTPS_PROXY") == "proxy");
+  CHECK(projected.variable("PASSWORD").empty());
+  CHECK(Injected(deployment(mounts("/var/run")), lease).sidecar()["volumeMounts"].size() == 1);
+
+  for (const auto* way : {" command: [/web], args: [--leader-elect, --kubeconfig, /etc/far/config]",
+                          " env: [{name: KUBECONFIG, value: /etc/far/config}],"}) {
+    const Injected far(deployment(mounts("/etc/far") + way), lease);
+    CHECK(far.has("--kubeconfig=/etc/far/config"));
+    CHECK(far.sidecar()["volumeMounts"].size() == 2);
+    CHECK(far.rights().empty());
+  }
+}
+
+TEST_CASE("inject: StatefulSets, DaemonSets and Pods are workloads too, and Jobs are not") {
+  for (const std::string kind : {"StatefulSet", "DaemonSet"}) {
+    CHECK(Injected(edited(deployment(), "Deployment", kind), lease)
+              .object(kind)["spec"]["template"]["spec"]["initContainers"]
+              .size() == 1);
+  }
+  const Injected pod(
+      "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {restartPolicy: Never, initContainers: [{name: "
+      "first}], "
+      "containers: [{name: c, command: [/c, --leader-elect]}]}}",
+      lease);
+  CHECK(pod.object("Pod")["spec"]["initContainers"][1]["args"][2].Scalar() == "--restart=never");
+
+  const auto job = edited(deployment(), "apps/v1\nkind: Deployment", "batch/v1\nkind: Job");
+  CHECK(transform(job, lease).text == job);
+}
+
+TEST_CASE("inject: twice is once, and --remove gives back every byte") {
+  for (const std::string name : {"cert-manager", "flux", "ingress-nginx", "operator", "power-manager"}) {
+    CAPTURE(name);
+    const auto flags = name == "operator" ? lease : Words{};
+    const auto once = transform(sample(name), flags).text;
+    CHECK(once != sample(name));
+    CHECK(transform(once, flags).text == once);
+    CHECK(removed(once) == sample(name));
+    CHECK(removed(sample(name)) == sample(name));
+  }
+}
+
+TEST_CASE("inject: --remove keeps later edits, and can be for one workload") {
+  const auto edit = [](const std::string& text) {
+    return edited(edited(text, "widget:v1.2.0", "widget:v2"), "        - --metrics-bind",
+                  "        - --new\n        - --metrics-bind");
+  };
+  const auto once = transform(sample("operator"), lease).text;
+  CHECK(removed(edit(once)) == edit(sample("operator")));
+  check_refused(edited(once, "- shim\n", "- other\n"), {"--remove"},
+                "command is no longer as inject left it");
+
+  CHECK(
+      transform(transform(sample("flux")).text, {"--remove", "--workload=deployment/notification-controller"})
+          .text ==
+      transform(sample("flux"), {"--workload=source-controller", "--workload=helm-controller"}).text);
+}
+
+TEST_CASE("inject: a Role that went in first is brought up to date, not repeated") {
+  const auto roles = transform(deployment(), {"--lease=old", "--output=rbac"}).text;
+  CHECK_FALSE(contains(roles, "kind: Deployment"));
+  CHECK(Injected(roles + deployment(), lease).rights() == Injected(deployment(), lease).rights());
+}
+
+}  // namespace
+}  // namespace leasekeeper::support
