@@ -88,7 +88,16 @@ void set_argument(Node& container, const std::string& argument) {
 void turn_election_off(Target& target) {
   const CommandLine line(target.container);
   auto arguments = target.settings.list("election-off");
-  if (arguments == std::vector<std::string>{"none"}) return;
+  if (arguments == std::vector<std::string>{"none"}) {
+    for (const auto& flag : target.profile["switches"].texts()) {
+      if (!line.is_on(flag)) continue;
+      throw Refusal(
+          fmt::format("--election-off \"none\": its {} turns its election on, and it would wait for the "
+                      "keeper's Lease for ever: leave --election-off out",
+                      flag));
+    }
+    return;
+  }
   if (arguments.empty()) {
     for (const auto& flag : target.profile["switches"].texts()) {
       if (line.has(flag)) arguments.push_back(flag + "=false");
@@ -128,7 +137,15 @@ void hold_separate_lease(Target& target) {
                     lease));
   }
   const bool elects = holds_own_election(target);
-  if (elects && lease.empty() && settings.has("lease")) {
+  if (elects && lease.empty() && settings.has("lease") && settings.text("watch-lease").empty()) {
+    // kubebuilder's are HASH.DOMAIN. The keeper would hold it, and the controller would never lead.
+    if (const auto name = settings.text("lease");
+        name.find('.') != name.npos || name.find("leader") != name.npos) {
+      throw Refusal(
+          fmt::format("--lease \"{}\": that looks like the controller's own Lease, which it keeps in "
+                      "always-on mode: give its own as --watch-lease, and leave --lease out",
+                      name));
+    }
     target.notice(
         "the controller keeps its own election, so --lease must not name its Lease; --watch-lease does");
   }
@@ -145,6 +162,12 @@ void hold_separate_lease(Target& target) {
 
 void settle_election(Target& target) {
   if (!target.is_exclusive()) return hold_separate_lease(target);
+  if (target.attaches()) {
+    throw Refusal(
+        fmt::format("the keeper attaches to {}, so it cannot hold back a start: give --mode always-on, or "
+                    "--attach= for the sidecar form",
+                    target.settings.text("attach")));
+  }
   take_over_lease(target);
   turn_election_off(target);
 }

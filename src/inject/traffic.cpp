@@ -128,10 +128,10 @@ void check_not_webhook(const Target& target) {
       if (webhook.service != name_of(*service) ||
           !may_share_namespace(webhook.service_namespace, namespace_of(*service)))
         continue;
-      throw Refusal(
-          fmt::format("it is the backend of {}, through {}, and a standby or paused controller answers "
-                      "nothing: give --mode always-on",
-                      webhook.owner, id_of(*service)));
+      throw Refusal(fmt::format(
+          "it is the backend of {}, through {}, and a standby or paused controller answers "
+          "nothing: give --mode always-on, with its own Lease as --watch-lease instead of --lease",
+          webhook.owner, id_of(*service)));
     }
   }
 

@@ -214,6 +214,12 @@ TEST_CASE("inject: unsafe settings are refused") {
   check_refused(sample("power-manager"), lease, "own election uses \"power-operator-6846766c\"");
   check_refused(sample("power-manager"), {"--namespace=other"}, "own election uses \"intel-power\"");
   check_refused(sample("flux"), {"--entrypoint=/one"}, "--entrypoint is for one workload");
+  check_refused(deployment(), lease + Words{"--election-off=none"},
+                "its --leader-elect turns its election on");
+  check_refused(deployment(), {"--mode=always-on", "--lease=1a2b.example.com"},
+                "give its own as --watch-lease");
+  CHECK(Injected(deployment(), {"--mode=always-on", "--lease=keeper"}).says("must not name its Lease"));
+  check_refused(sample("ingress-nginx"), {"--mode=exclusive"}, "cannot hold back a start");
   check_refused(sample("flux"), lease, "--lease is for one workload");
   check_refused(deployment(), lease + Words{"--identity=me"}, "the same on every replica");
   check_refused(deployment(), lease + Words{"--renew-deadline=15s"}, "it must exceed --renew-deadline");
