@@ -7,6 +7,7 @@ support_library = static_library(
     'control_plane.cpp',
     'faults.cpp',
     'files.cpp',
+    'growing_file.cpp',
     'http.cpp',
     'http_server.cpp',
     'process.cpp',

@@ -101,6 +101,7 @@ Process::Process(const Launch& launch) : name_(launch.command.at(0)), log_(launc
     ::setsid();
     reset_signals();
     for (int fd = 0; fd < 3; ++fd) ::dup2(streams[fd].get(), fd);
+    ::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);  // libcurl and streams leave theirs open across an exec.
     if ((!launch.user || become(*launch.user)) && ::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0) {
       ::execvpe(argv[0], argv.data(), envp.data());
     }
@@ -180,10 +181,13 @@ std::vector<pid_t> descendants(pid_t ancestor) {
   return found;
 }
 
-long peak_memory_kib(pid_t pid) {
-  constexpr std::string_view field = "VmHWM:";
-  const auto status = contents(fmt::format("/proc/{}/status", pid));
-  return std::stol(status.substr(status.find(field) + field.size()));
+long memory_kib(pid_t pid, const std::string& file, const std::string& field) {
+  const auto text = contents(fmt::format("/proc/{}/{}", pid, file));
+  const auto at = text.find("\n" + field + ":");
+  if (at == text.npos) throw std::runtime_error(fmt::format("pid {} has no {}: has it exited?", pid, field));
+  return std::stol(text.substr(at + field.size() + 2));
 }
+
+long peak_memory_kib(pid_t pid) { return memory_kib(pid, "status", "VmHWM"); }
 
 }  // namespace leasekeeper::support

@@ -69,7 +69,8 @@ int shell_status(int wait_status);
 bool alive(pid_t pid);
 bool stopped(pid_t pid);
 std::vector<pid_t> children(pid_t parent);
-std::vector<pid_t> descendants(pid_t ancestor);  // parents first
+std::vector<pid_t> descendants(pid_t ancestor);                                 // parents first
+long memory_kib(pid_t pid, const std::string& file, const std::string& field);  // (pid, "status", "VmRSS")
 long peak_memory_kib(pid_t pid);
 
 }  // namespace leasekeeper::support

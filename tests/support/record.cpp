@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <fstream>
 #include <sstream>
 #include <stdexcept>
 
@@ -12,6 +11,12 @@
 
 namespace leasekeeper::support {
 namespace {
+
+std::string describe(const Run& run) {
+  return fmt::format("pid {} of {} (term {})", run.pid(), run.start.replica, run.start.term);
+}
+
+}  // namespace
 
 Entry parse_entry(const std::string& line) {
   std::istringstream fields(line);
@@ -24,12 +29,6 @@ Entry parse_entry(const std::string& line) {
   entry.time = Time(Duration(time));
   return entry;
 }
-
-std::string describe(const Run& run) {
-  return fmt::format("pid {} of {} (term {})", run.pid(), run.start.replica, run.start.term);
-}
-
-}  // namespace
 
 std::string format_entry(const Entry& entry) {
   return fmt::format("{} {} {} {} {} {} {} {}\n", entry.time.time_since_epoch().count(), entry.event,
@@ -47,9 +46,9 @@ Time Run::time_of(const std::string& event) const {
   throw std::runtime_error(describe(*this) + " has no " + event + " on record");
 }
 
-Record::Record(std::string path) : path_(std::move(path)) {
-  append_file(path_, "");
-  ::chmod(path_.c_str(), 0666);  // Controllers may run as other users.
+Record::Record(std::string path) : file_(std::move(path)) {
+  append_file(file_.path(), "");
+  ::chmod(file_.path().c_str(), 0666);  // Controllers may run as other users.
 }
 
 std::vector<Run> Record::runs(const std::string& replica) {
@@ -80,11 +79,7 @@ std::string Record::overlaps() {
 }
 
 void Record::catch_up() {
-  std::ifstream file(path_);
-  file.seekg(static_cast<std::streamoff>(offset_));
-  for (std::string line; std::getline(file, line) && !file.eof(); offset_ += line.size() + 1) {
-    add(parse_entry(line));
-  }
+  for (const auto& line : file_.new_lines()) add(parse_entry(line));
 }
 
 void Record::add(const Entry& entry) {

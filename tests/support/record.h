@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/clock.h"
+#include "support/growing_file.h"
 
 // The test controllers' own account of when they ran. It owes nothing to what leasekeeper reports.
 namespace leasekeeper::support {
@@ -23,6 +24,7 @@ struct Entry {
 };
 
 std::string format_entry(const Entry& entry);
+Entry parse_entry(const std::string& line);
 
 // One controller, with everything it forked, from its first entry to its latest.
 struct Run {
@@ -41,7 +43,7 @@ class Record {
  public:
   explicit Record(std::string path);
 
-  const std::string& path() const { return path_; }
+  const std::string& path() const { return file_.path(); }
 
   // In the order they started. With a name, only that replica's.
   std::vector<Run> runs(const std::string& replica = "");
@@ -56,8 +58,7 @@ class Record {
   void catch_up();
   void add(const Entry& entry);
 
-  std::string path_;
-  std::size_t offset_ = 0;
+  GrowingFile file_;
   std::vector<Run> runs_;
 };
 
