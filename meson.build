@@ -33,5 +33,5 @@ install_subdir('packaging/helm-plugin', install_dir: get_option('datadir') / 'le
 
 if get_option('tests')
   subdir('tests')
-  subdir('tools/demo')
+  subdir('tools')
 endif

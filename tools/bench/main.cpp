@@ -1,0 +1,124 @@
+// leasekeeper beside client-go's elector, against a real API server. docs/benchmark.md has the method.
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <future>
+#include <list>
+
+#include "bench/part.h"
+#include "cli/flags.h"
+#include "support/control_plane.h"
+#include "support/files.h"
+#include "support/scratch.h"
+
+namespace leasekeeper::bench {
+namespace {
+
+using namespace support;
+using Parts = std::vector<std::unique_ptr<Part>>;
+
+const std::vector<std::pair<std::string, std::unique_ptr<Part> (*)()>> all_parts = {
+    {"handover", handover}, {"takeover", takeover},   {"resume", resume}, {"faults", faults},
+    {"requests", requests}, {"footprint", footprint}, {"output", output}, {"growth", growth},
+};
+
+const cli::Flags flags = {
+    {"binary", "FILE", "", "The leasekeeper to measure (default: the static one, which is built first)"},
+    {"results", "DIR", "build/bench", "Where benchmark.md and benchmark.svg are written"},
+    {"help", "", "", "Show this"},
+};
+
+std::string part_names() {
+  std::string names;
+  for (const auto& part : all_parts) names += (names.empty() ? "" : ", ") + part.first;
+  return names;
+}
+
+Parts choose_parts(Words names) {
+  const bool all = names.empty();
+  Parts parts;
+  for (const auto& [name, make] : all_parts) {
+    if (std::erase(names, name) > 0 || all) parts.push_back(make());
+  }
+  if (!names.empty())
+    throw cli::UsageError(fmt::format("no part is named {}: choose from {}", names[0], part_names()));
+  return parts;
+}
+
+// A job has a thread to itself even when it runs alone, since its processes and connections end with that.
+void run_jobs(const Parts& parts, const Setting& setting) {
+  std::vector<Job> jobs;
+  for (const auto& part : parts) {
+    for (const auto& job : part->jobs()) jobs.insert(jobs.end(), job.copies, job);
+  }
+  std::stable_sort(jobs.begin(), jobs.end(), [](const Job& a, const Job& b) { return a.stage < b.stage; });
+
+  const Time began = now();
+  std::atomic<int> done = 0;
+  const auto run = [&](const Job& job) {
+    try {
+      job.run(setting);
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "error: {}: {}\n", job.name, error.what());
+      throw;
+    }
+    fmt::print("{:4}s  {:2} of {}  {}\n", (now() - began) / 1s, ++done, jobs.size(), job.name);
+  };
+  for (auto next = jobs.begin(); next != jobs.end();) {
+    const Stage stage = next->stage;
+    std::list<std::future<void>> running;
+    do {
+      running.push_back(std::async(std::launch::async, run, *next++));
+    } while (stage != Stage::alone && next != jobs.end() && next->stage == stage);
+    fmt::print("{:4}s  started {}\n", (now() - began) / 1s,
+               stage == Stage::alone ? next[-1].name : fmt::format("{} jobs side by side", running.size()));
+    for (auto& job : running) job.get();
+  }
+}
+
+// Hundreds of replicas need more descriptors than the usual soft limit.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  checked(::setrlimit(RLIMIT_NOFILE, &limit), "cannot raise the limit on descriptors");
+}
+
+int benchmark(const cli::Arguments& arguments) {
+  const Parts parts = choose_parts(arguments.operands());
+  const auto binary =
+      copy_program(arguments.given("binary") ? arguments.text("binary") : built("leasekeeper-static"),
+                   scratch_directory("binary"));
+  const auto results = arguments.text("results");
+  std::filesystem::create_directories(results);
+  raise_descriptor_limit();
+
+  fmt::print("Starting etcd and kube-apiserver on loopback. All parts together take about ten minutes.\n");
+  Audit audit;
+  const ControlPlane control_plane(audit.api_server_flags());
+  run_jobs(parts, {control_plane.api(), audit, binary});
+
+  Report report;
+  for (const auto& part : parts) part->report(report);
+  fmt::print("\n{}\nWrote {} and {}\n", markdown(report),
+             write_file(results + "/benchmark.md", markdown(report)),
+             write_file(results + "/benchmark.svg", svg(report.comparisons)));
+  return 0;
+}
+
+}  // namespace
+}  // namespace leasekeeper::bench
+
+int main(int argc, char** argv) {
+  using namespace leasekeeper;
+  return support::run_tidily(support::Logs::hide, [&] {
+    const cli::Arguments arguments(bench::flags, {argv + 1, argv + argc}, cli::Arguments::Variables::ignore);
+    if (!arguments.is_on("help")) return bench::benchmark(arguments);
+    fmt::print("{}", cli::flags_help("./dev bench [FLAG...] [PART...]",
+                                     "The parts: " + bench::part_names() + ".", bench::flags));
+    return 0;
+  });
+}

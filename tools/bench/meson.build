@@ -1,0 +1,18 @@
+bench = executable(
+  'bench',
+  files(
+    'audit.cpp',
+    'cost.cpp',
+    'group.cpp',
+    'growth.cpp',
+    'main.cpp',
+    'outage.cpp',
+    'output.cpp',
+    'report.cpp',
+    'samples.cpp',
+    'succession.cpp',
+  ),
+  dependencies: [cli_dep, tools_dep],
+  override_options: test_options,
+)
+alias_target('bench', bench, executable('idle-controller', 'idle_controller.cpp'), test_controller)

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "bench/audit.h"
+#include "bench/samples.h"
+
+namespace leasekeeper::bench {
+
+struct Setting {
+  const support::Api& api;
+  Audit& audit;
+  std::string binary;
+};
+
+// The stages run in this order.
+enum class Stage {
+  busy,   // side by side: counts, and times of seconds
+  calm,   // side by side: times of milliseconds, between long waits
+  alone,  // one after another
+};
+
+struct Job {
+  Stage stage;
+  std::string name;
+  std::function<void(const Setting&)> run;
+  int copies = 1;
+};
+
+struct Row {
+  std::string measure;
+  std::string client_go;
+  std::string leasekeeper;
+  std::string ratio;
+  std::string target;
+};
+
+// A pair of bars in the chart.
+struct Comparison {
+  std::string title;
+  std::string unit;
+  double client_go = 0;
+  double leasekeeper = 0;
+};
+
+struct Report {
+  std::vector<Row> rows;
+  std::vector<Comparison> comparisons;
+  std::string tables;  // further ones, in Markdown
+};
+
+// What can be chosen by name on the command line.
+class Part {
+ public:
+  virtual ~Part() = default;
+  virtual std::vector<Job> jobs() = 0;
+  virtual void report(Report& report) const = 0;  // once every job is done
+};
+
+std::unique_ptr<Part> handover();
+std::unique_ptr<Part> takeover();
+std::unique_ptr<Part> resume();
+std::unique_ptr<Part> faults();
+std::unique_ptr<Part> requests();
+std::unique_ptr<Part> footprint();
+std::unique_ptr<Part> output();
+std::unique_ptr<Part> growth();
+
+// For Row::target: "must 50×: met; goal 100×: MISSED".
+std::string must(const std::string& target, bool met);
+std::string goal(const std::string& target, bool met);
+
+std::string markdown(const Report& report);
+std::string svg(const std::vector<Comparison>& comparisons);
+
+}  // namespace leasekeeper::bench

@@ -1,0 +1,5 @@
+tools_dep = declare_dependency(include_directories: include_directories('.'), dependencies: support_dep)
+
+subdir('bench')
+subdir('demo')
+subdir('soak')

@@ -1,0 +1,123 @@
+#include "soak/checker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace leasekeeper::soak {
+namespace {
+
+using support::Timings;
+
+std::string describe(const Tenure& tenure) { return fmt::format("pid {} of {}", tenure.pid, tenure.replica); }
+
+// The log has the time at which a renewal was acknowledged, which may be long after it committed. But it was
+// sent after the one before was acknowledged, and the Lease cannot expire less than a duration after that.
+bool had_run_out(const Tenure& tenure, Time when, const Timings& timings) {
+  if (tenure.gave_up <= when) return true;  // It then releases the Lease, and only afterwards stops working.
+  const auto acknowledged = std::count_if(tenure.renewals.begin(), tenure.renewals.end(),
+                                          [&](Time renewal) { return renewal <= when; });
+  const Time sent_after =
+      acknowledged >= 2 ? tenure.renewals[acknowledged - 2] : tenure.span.from - timings.renew_deadline;
+  return when >= sent_after + timings.lease_duration;
+}
+
+// A paused controller that ever runs again after another has started counts too.
+void find_overlaps(const std::vector<Tenure>& tenures, const Timings& timings, Verdict& verdict) {
+  for (auto first = tenures.begin(); first != tenures.end(); ++first) {
+    for (auto second = first + 1; second != tenures.end() && second->span.from <= first->span.to; ++second) {
+      const Span both{second->span.from, first->span.to};
+      if (first->replica == client_go && had_run_out(*first, both.from, timings)) {
+        verdict.client_go_overruns.push_back(both.length());
+        break;
+      }
+      verdict.overlaps.push_back({fmt::format("{} ran {} after the start of {}", describe(*first),
+                                              format_duration(both.length()), describe(*second)),
+                                  {both.from, both.from}});
+    }
+  }
+}
+
+// Faults that follow each other so closely that no renewal need have got through between them.
+struct Outage {
+  Span span;
+  bool shared = true;  // none of them singled the replica out
+};
+
+std::vector<Outage> outages_of(const std::string& replica, const Disturbances& disturbances,
+                               const Timings& timings) {
+  std::vector<Outage> outages;
+  for (const auto& [name, victim, effect, span] : disturbances) {
+    if (effect != Effect::renewals || (victim != replica && victim != everyone)) continue;
+    if (outages.empty() || span.from - outages.back().span.to > 2 * timings.retry_period) {
+      outages.push_back({span});
+    }
+    outages.back().span.to = std::max(outages.back().span.to, span.to);
+    outages.back().shared &= victim == everyone;
+  }
+  return outages;
+}
+
+void judge_succession(const Tenure& ended, const Tenure& next, const Disturbances& disturbances,
+                      const Timings& timings, Verdict& verdict) {
+  const Span window{ended.main_last - timings.renew_deadline, std::max(next.span.from, ended.main_last)};
+  for (const auto& [name, victim, effect, span] : disturbances) {
+    const bool hit = victim == ended.replica || victim == everyone;
+    if (hit && effect == Effect::controller && span.meets(window)) return;
+  }
+
+  bool after_shared_outage = false;
+  for (const auto& [span, shared] : outages_of(ended.replica, disturbances, timings)) {
+    if (!span.meets(window) || span.length() < timings.renew_deadline - timings.retry_period) continue;
+    if (!shared) return;
+    after_shared_outage = true;
+  }
+  if (after_shared_outage && next.replica == client_go) {
+    ++verdict.lost_to_client_go;
+    return;
+  }
+  verdict.needless_restarts.push_back(
+      {fmt::format("{} gave way to {} {}", describe(ended), describe(next),
+                   after_shared_outage ? "after an outage that hit every keeper" : "for no reason"),
+       window});
+}
+
+Duration longest_calm(const Span& gap, const Disturbances& disturbances) {
+  Duration longest{};
+  Time calm_since = gap.from;
+  for (const auto& disturbance : disturbances) {
+    if (!disturbance.span.meets(gap)) continue;
+    longest = std::max(longest, disturbance.span.from - calm_since);
+    calm_since = std::max(calm_since, disturbance.span.to);
+  }
+  return std::max(longest, gap.to - calm_since);
+}
+
+}  // namespace
+
+Verdict check(const History& history, Disturbances disturbances, const Timings& timings, Time end) {
+  std::sort(disturbances.begin(), disturbances.end(),
+            [](const Disturbance& a, const Disturbance& b) { return a.span.from < b.span.from; });
+  Verdict verdict;
+  const auto& tenures = history.tenures();
+  find_overlaps(tenures, timings, verdict);
+
+  // client-go's own exits are not leasekeeper's doing. Taking its Lease too soon shows as an overlap.
+  for (std::size_t next = 1; next < tenures.size(); ++next) {
+    if (tenures[next - 1].replica == client_go) continue;
+    judge_succession(tenures[next - 1], tenures[next], disturbances, timings, verdict);
+  }
+
+  auto gaps = history.gaps();
+  const Span tail{history.last_work().value_or(end - recovery_limit), end};
+  if (tail.length() >= recovery_limit) gaps.push_back(tail);
+  for (const auto& gap : gaps) {
+    const Duration calm = verdict.recoveries.emplace_back(longest_calm(gap, disturbances));
+    if (calm < recovery_limit) continue;
+    verdict.failures_to_recover.push_back(
+        {"no controller worked for " + format_duration(calm) + " with no fault in force", gap});
+  }
+  return verdict;
+}
+
+}  // namespace leasekeeper::soak

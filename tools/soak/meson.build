@@ -1,0 +1,23 @@
+checker = static_library(
+  'checker',
+  files('checker.cpp', 'history.cpp'),
+  dependencies: tools_dep,
+  override_options: test_options,
+)
+checker_tests = executable(
+  'checker-tests',
+  files('../../tests/soak/checker_test.cpp', '../../tests/unit_main.cpp'),
+  dependencies: [doctest_dep, tools_dep],
+  link_with: checker,
+  override_options: test_options,
+)
+test('soak-checker', checker_tests)
+
+soak = executable(
+  'soak',
+  files('cluster.cpp', 'faults.cpp', 'main.cpp', 'member.cpp', 'report.cpp', 'usage.cpp', 'world.cpp'),
+  dependencies: [cli_dep, tools_dep],
+  link_with: checker,
+  override_options: test_options,
+)
+alias_target('soak', soak, test_controller, leasekeeper)
