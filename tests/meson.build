@@ -16,6 +16,8 @@ subdir('core')
 subdir('inject')
 subdir('kube')
 subdir('cli')
+subdir('process')
+subdir('keeper')
 
 test(
   'unit',

@@ -59,9 +59,13 @@ std::vector<std::string> read_words(const Arguments& arguments, const std::strin
       in_word = false;
       continue;
     }
+    const char next = text[at + 1];
+    if (letter == '\\' && next == '\n' && quote != '\'') {
+      ++at;
+      continue;
+    }
     if (!std::exchange(in_word, true)) words.emplace_back();
 
-    const char next = text[at + 1];
     if (letter == '\\' && next != 0 &&
         (quote == 0 || (quote == '"' && std::strchr("\"\\$`", next) != nullptr))) {
       words.back() += text[++at];

@@ -40,6 +40,7 @@ Election::Election(const Settings& settings, Contact& contact, Annotator annotat
 // Learning
 
 void Election::on_answer(Step& step, const Contact::Pending& call, const LeaseReply& reply) {
+  if (call.write_base && reply.outcome == Outcome::ok) reply_awaited_until_ = long_ago;
   const bool refused = reply.outcome == Outcome::conflict || reply.outcome == Outcome::not_found;
   if (call.write_base && refused) {
     if (call.write_base == view_.version()) feed_.on_conflict();
@@ -51,7 +52,12 @@ void Election::on_answer(Step& step, const Contact::Pending& call, const LeaseRe
 void Election::on_event(Step& step, const WatchEvent& event) {
   if (!feed_.on_event(step.now, event)) return;
   const auto record = event.deleted ? std::nullopt : std::optional(event.record);
+  const Time renewed_at = renewed_at_;
   observe(step, view_.learn(step, record, event.record.version, 0));
+  // The watch has overtaken the reply to our write. That reply frees a connection for the next write and
+  // measures the server, so it is worth a short wait.
+  if (renewed_at_ > renewed_at && contact_.writing())
+    reply_awaited_until_ = step.now + timings_.retry_period / 2;
 }
 
 void Election::observe(Step& step, News news) {
@@ -182,7 +188,7 @@ void Election::renew(Step& step, const Stance& stance) {
     interval = timings_.retry_period / (contact_.last_outcome() == Outcome::unreachable ? 8 : 1);
   }
   const Time regular = stance.renew_now ? long_ago : renewed_at_ + timings_.retry_period;
-  if (!step.due(std::max({regular, retry_time(interval), throttled_until()}))) return;
+  if (!step.due(std::max({regular, reply_awaited_until_, retry_time(interval), throttled_until()}))) return;
 
   // Once this write commits, standbys count against its duration. If that is a shrink, or follows a
   // keeper that may have stretched, the shim must first confirm that its permit is no longer than that.

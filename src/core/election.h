@@ -89,6 +89,7 @@ class Election {
   std::vector<Claim> claims_;
   std::uint64_t tried_version_ = 0;
   Time tried_at_ = long_ago;
+  Time reply_awaited_until_ = long_ago;
 
   std::optional<Term> followed_;
   Time volunteer_at_ = never;

@@ -34,7 +34,7 @@ Calls::Calls(Loop& loop, const Options& options, ApiAccess& api, Metrics& metric
       deliver_(std::move(deliver)),
       controller_(loop) {}
 
-void Calls::start(const Call& call) {
+void Calls::start(const Call& call, bool holding) {
   const Done done = [this, id = call.id](LeaseReply reply) { finish({id, std::move(reply)}); };
   auto& handle = under_way_[call.id];
   if (call.target == Target::health || call.target == Target::ready) {
@@ -42,7 +42,7 @@ void Calls::start(const Call& call) {
   } else if (call.target == Target::metrics) {
     handle = scrape(call);
   } else if (auto* client = api_.client()) {
-    handle = call_api(*client, call, done);
+    handle = call_api(*client, call, holding, done);
   } else {
     loop_.post(
         [done, problem = api_.problem()] { done({.outcome = Outcome::unreachable, .error = problem}); });
@@ -55,7 +55,7 @@ void Calls::start(const Watch& watch) {
     return [this, id, deleted](LeaseRecord record) { deliver_(WatchEvent{id, std::move(record), deleted}); };
   };
   under_way_[watch.id] = lease(*api_.client(), Target::lease)
-                             .watch(watch.version, {watch.timeout, watch.fresh_connection},
+                             .watch(watch.version, {watch.timeout, watch.fresh_connection, true},
                                     {.on_change = deliver(false),
                                      .on_delete = deliver(true),
                                      .on_end = [this, id = watch.id](LeaseReply reply) {
@@ -67,7 +67,7 @@ void Calls::finish(const Answer& answer) {
   if (const auto call = under_way_.extract(answer.id)) deliver_(answer);
 }
 
-kube::CallHandle Calls::call_api(kube::ApiClient& client, const Call& call, Done done) {
+kube::CallHandle Calls::call_api(kube::ApiClient& client, const Call& call, bool holding, Done done) {
   const std::string_view kind = call.target == Target::version ? "probe" : call.write ? "write" : "read";
   const auto measured = [this, kind, sent = now(), done = std::move(done)](LeaseReply reply) {
     const auto latency = now() - sent;
@@ -77,7 +77,10 @@ kube::CallHandle Calls::call_api(kube::ApiClient& client, const Call& call, Done
     done(std::move(reply));
   };
 
-  const kube::CallOptions options{call.timeout, call.fresh_connection};
+  // A standby's probes keep the connection open that its takeover will need.
+  const kube::CallOptions options{.timeout = call.timeout,
+                                  .fresh_connection = call.fresh_connection,
+                                  .aside = holding && call.target != Target::lease};
   if (call.target == Target::version) {
     return client.send(
         {.path = "/version", .right = "get /version", .options = options}, [measured](kube::ApiReply reply) {

@@ -16,14 +16,14 @@ class Calls {
   Calls(Loop& loop, const Options& options, ApiAccess& api, Metrics& metrics,
         std::function<void(const Event&)> deliver);
 
-  void start(const Call& call);
+  void start(const Call& call, bool holding);
   void start(const Watch& watch);
   void cancel(CallId id) { under_way_.erase(id); }
 
  private:
   using Done = std::function<void(LeaseReply)>;
 
-  kube::CallHandle call_api(kube::ApiClient& client, const Call& call, Done done);
+  kube::CallHandle call_api(kube::ApiClient& client, const Call& call, bool holding, Done done);
   kube::CallHandle probe(const std::string& url, const Call& call, Done done);
   kube::CallHandle scrape(const Call& call);
   kube::LeaseClient lease(kube::ApiClient& client, Target target) const;

@@ -47,16 +47,17 @@ void Events::send() {
   const Decision decision = std::move(waiting_.front());
   waiting_.pop_front();
   budget_spent_until_ = std::max(budget_spent_until_, now()) + interval;
-  call_ = client->send(kube::event_request({.namespace_name = pod_.namespace_name,
-                                            .pod_name = pod_.name,
-                                            .pod_uid = pod_.uid,
-                                            .lease_namespace = api_.namespace_name(),
-                                            .lease_name = options_.lease,
-                                            .identity = identity_,
-                                            .reason = std::string(name(decision.kind)),
-                                            .message = decision.reason,
-                                            .warning = is_warning(decision.kind)}),
-                       [this](const kube::ApiReply& reply) { on_reply(reply); });
+  auto request = kube::event_request({.namespace_name = pod_.namespace_name,
+                                      .pod_name = pod_.name,
+                                      .pod_uid = pod_.uid,
+                                      .lease_namespace = api_.namespace_name(),
+                                      .lease_name = options_.lease,
+                                      .identity = identity_,
+                                      .reason = std::string(name(decision.kind)),
+                                      .message = decision.reason,
+                                      .warning = is_warning(decision.kind)});
+  request.options.aside = true;
+  call_ = client->send(std::move(request), [this](const kube::ApiReply& reply) { on_reply(reply); });
 }
 
 // One that fails is not sent again: it may have been stored, and the log has it.

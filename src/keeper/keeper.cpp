@@ -122,7 +122,7 @@ class Keeper {
   }
 
   void perform(const Order&) {}
-  void perform(const Call& call) { calls_.start(call); }
+  void perform(const Call& call) { calls_.start(call, replica_.status(now()).leader); }
   void perform(const Watch& watch) { calls_.start(watch); }
   void perform(const Cancel& cancel) { calls_.cancel(cancel.id); }
   void perform(const Evict&) { eviction_.ask(kube::eviction_request(pod_.namespace_name, pod_.name)); }

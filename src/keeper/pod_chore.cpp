@@ -10,6 +10,7 @@ PodChore::PodChore(Loop& loop, ApiAccess& api, std::string flag, Duration retry_
     : api_(api), flag_(std::move(flag)), retry_period_(retry_period), timer_(loop, [this] { send(); }) {}
 
 void PodChore::ask(kube::ApiRequest request) {
+  request.options.aside = true;
   wanted_ = std::move(request);
   superseded_ = true;
   send();

@@ -102,8 +102,9 @@ class ApiClient::Exchange : public Call, public std::enable_shared_from_this<Exc
     if (!http.body.empty()) http.headers.push_back("Content-Type: " + request_.content_type);
     if (!credentials_.token().empty())
       http.headers.push_back("Authorization: Bearer " + credentials_.token());
+    auto& connections = request_.options.aside ? client_.aside_ : client_.http_;
     transfer_ =
-        client_.http_.send(std::move(http), [this](HttpResponse response) { receive(std::move(response)); });
+        connections.send(std::move(http), [this](HttpResponse response) { receive(std::move(response)); });
   }
 
   void receive(HttpResponse response) {
@@ -135,7 +136,10 @@ class ApiClient::Exchange : public Call, public std::enable_shared_from_this<Exc
 };
 
 ApiClient::ApiClient(Loop& loop, Cluster cluster)
-    : loop_(loop), http_(loop), credentials_(std::make_unique<Credentials>(loop, std::move(cluster))) {}
+    : loop_(loop),
+      http_(loop),
+      aside_(loop),
+      credentials_(std::make_unique<Credentials>(loop, std::move(cluster))) {}
 
 ApiClient::~ApiClient() = default;
 

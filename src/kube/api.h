@@ -13,6 +13,8 @@ struct CallOptions {
   Duration timeout = 10s;
   // Asks for a new connection, and closes the idle ones, which may have died in the same way.
   bool fresh_connection = false;
+  // Uses connections of a second set. A renewal that found its own taken would wait for a TLS handshake too.
+  bool aside = false;
 };
 
 struct ApiRequest {
@@ -54,6 +56,7 @@ class ApiClient {
 
   Loop& loop_;
   HttpClient http_;
+  HttpClient aside_;
   std::unique_ptr<Credentials> credentials_;
 };
 

@@ -27,7 +27,11 @@ namespace bp = boost::process::v2;
 
 std::string describe(const std::string& program, int error) {
   std::string_view remedy = "check the command";
-  if (error == ENOENT) remedy = "give its full path, and check that its interpreter or loader is there too";
+  if (error == ENOENT) {
+    remedy = ::access(program.c_str(), F_OK) == 0 && program.find('/') != std::string::npos
+                 ? "its interpreter or loader is missing, or its #! line ends in CRLF"
+                 : "give its full path, and check that its interpreter or loader is there too";
+  }
   if (error == EACCES) remedy = "make it an executable file that this user may run";
   if (error == ENOEXEC) remedy = "a script needs a #! line, and a binary must be built for this processor";
   return fmt::format("cannot run \"{}\": {}; {}", program, std::strerror(error), remedy);

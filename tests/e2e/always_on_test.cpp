@@ -167,5 +167,16 @@ TEST_CASE("attach: the controller is left alone when the keeper exits") {
   CHECK(site.holder() == "");
 }
 
+TEST_CASE("attach: a controller that ignores SIGTERM is killed") {
+  Site site(shared_api());
+  Replica a(site, "a",
+            {.form = Form::attach,
+             .flags = health_check + Words{"--drain-time", "0s", "--stop-timeout", "1s"},
+             .orders = {"stop-delay=1h"}});
+  EVENTUALLY(a.ready());
+  a.tell("health=fail");
+  CHECK(a.container().wait() == 128 + SIGKILL);
+}
+
 }  // namespace
 }  // namespace leasekeeper::support

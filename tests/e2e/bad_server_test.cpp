@@ -99,5 +99,23 @@ TEST_CASE("bad server: an oversized reply costs bounded memory") {
   check_survives(answer, 3);
 }
 
+TEST_CASE("bad server: Retry-After is obeyed") {
+  ExclusiveSite site;
+  std::atomic<int> asked = 0;
+  const int port = reserve_port();
+  const auto refuse = [&](const std::string& head, const HttpServer::Send& send) {
+    if (contains(head, "/leases")) ++asked;
+    send("HTTP/1.1 429 \r\nRetry-After: 3\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
+  };
+  const HttpServer server(port, refuse, site.api().serving_certificate());
+  Replica a(site, "a", {.start = false});
+  site.api().write_kubeconfig(a.kubeconfig(), "https://" + address(port), site.token(), site.name_space());
+  const Time start = now();
+  a.start_keeper();
+  EVENTUALLY(asked >= 4);
+  CHECK(now() - start >= 6s);  // One of the calls may have raced a slow first one.
+  CHECK(a.pressure() == "throttled");
+}
+
 }  // namespace
 }  // namespace leasekeeper::support

@@ -36,6 +36,10 @@ TEST_BOTH_FORMS("promise 1: the shim is stopped") { check_takeover_after(form, w
 TEST_BOTH_FORMS("promise 1: both are killed") { check_takeover_after(form, with_child, SIGKILL, SIGKILL); }
 TEST_BOTH_FORMS("promise 1: both are stopped") { check_takeover_after(form, with_child, SIGSTOP, SIGSTOP); }
 
+TEST_CASE("promise 1: a wrapper kills what its killed shim left in other process groups") {
+  check_takeover_after(Form::wrapper, with_whole_tree, 0, SIGKILL);
+}
+
 TEST_BOTH_FORMS("promise 1: a paused controller does not wake when its shim is killed") {
   Pair pair({.form = form, .orders = with_child});
   EVENTUALLY(pair.a.runs().at(0).pids.size() == 2);

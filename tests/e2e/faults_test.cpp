@@ -1,5 +1,8 @@
 // The seven faults, at a quarter of their length. Each hits both replicas.
 #include "support/faults.h"
+
+#include <list>
+
 #include "e2e/e2e.h"
 
 namespace leasekeeper::support {
@@ -25,6 +28,18 @@ TEST_CASE("fault: replies are 3.5 s late for 40 s") { check_comes_through(3); }
 TEST_CASE("fault: replies are 6 s late for 40 s") { check_comes_through(4); }
 TEST_CASE("fault: a write commits and its connection goes silent") { check_comes_through(5); }
 TEST_CASE("fault: open connections die silently") { check_comes_through(6); }
+
+// A renewal that needs a new connection takes two round trips, and then there is no time for the next.
+TEST_CASE("fault: late replies cause no pause wherever they begin between two probes") {
+  std::list<Pair> pairs;
+  for (int count = 0; count < 5; ++count) {
+    pairs.emplace_back(ReplicaOptions{.flags = {"--slow-latency", "250ms", "--probe-interval", "2300ms"}});
+    sleep_for(300ms);
+  }
+  for (auto& pair : pairs) pair.a.proxy().delay_replies(875ms);
+  for (auto& pair : pairs) EVENTUALLY(pair.a.decisions("Stretched") > 0);
+  for (auto& pair : pairs) CHECK(pair.a.decisions("Paused") == 0);
+}
 
 }  // namespace
 }  // namespace leasekeeper::support

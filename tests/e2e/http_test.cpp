@@ -94,5 +94,31 @@ TEST_CASE("strangers: HTTP is read-only and shows no credential") {
   CHECK(pair.a.runs().at(0).events.size() == 1);  // its start, and no signal
 }
 
+TEST_CASE("http: a request may arrive in pieces but its header has a limit") {
+  ExclusiveSite site;
+  const Replica a(site, "a");
+  const auto answer_to = [&](const Words& pieces) {
+    const Fd client = connect_to(a.http_port());
+    for (const auto& piece : pieces) {
+      ::send(client.get(), piece.data(), piece.size(), 0);
+      sleep_for(20ms);
+    }
+    return read_all(client.get(), 4096, "the reply").substr(0, 12);
+  };
+  CHECK(answer_to({"GET /heal", "thz HTTP/1.1\r\n", "Host: a\r\n", "Accept: */*\r", "\n\r\n"}) ==
+        "HTTP/1.1 200");
+  CHECK(answer_to(Words{"GET / HTTP/1.1\r\n"} + Words(20, "Name: " + std::string(1000, 'x') + "\r\n")) ==
+        "HTTP/1.1 431");
+}
+
+TEST_CASE("strangers: idle connections cannot lock the probes out or use up the descriptors") {
+  ExclusiveSite site;
+  Replica a(site, "a");
+  std::vector<Fd> idle;
+  for (int count = 0; count < 400; ++count) REQUIRE(idle.emplace_back(connect_to(a.http_port())));
+  CHECK(a.get("/healthz").ok());
+  CHECK(lines(must_run({"ls", "/proc/" + std::to_string(a.keeper().pid()) + "/fd"})).size() < 200);
+}
+
 }  // namespace
 }  // namespace leasekeeper::support

@@ -14,6 +14,7 @@ e2e_sources = files(
   'crash_test.cpp',
   'credentials_test.cpp',
   'doctor_test.cpp',
+  'demo_test.cpp',
   'election_test.cpp',
   'false_alarm_test.cpp',
   'faults_test.cpp',

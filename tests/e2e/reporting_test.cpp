@@ -134,5 +134,40 @@ TEST_CASE("rights: each missing optional right is named once and the election go
   }
 }
 
+TEST_CASE("label: a keeper that comes back does not take the leader out of its Service") {
+  ExclusiveSite site({.timings = {15s, 10s, 500ms}});
+  site.grant({.resource = "pods", .verbs = {"patch"}});
+  site.create_pod("a");
+  Replica a(site, "a", {.form = Form::sidecar, .flags = {"--label-pod"}});
+  EVENTUALLY(role_label(site, "a") == "leader");
+  const auto version = [&] {
+    return site.api().get(site.path("pods") + "/a")["metadata"]["resourceVersion"].text();
+  };
+  const auto before = version();
+  a.start_keeper();
+  site.await_renewals(4);
+  CHECK(version() == before);
+}
+
+TEST_CASE("events: a crash loop is reported within a budget") {
+  ExclusiveSite site({.timings = {15s, 10s, 20ms}});
+  const Replica a(site, "a", {.flags = {"--max-restarts", "1000"}, .command = {"false"}});
+  const auto posted = [&] { return site.api().get(site.path("events"))["items"].items().size(); };
+  const Time start = now();
+  EVENTUALLY(a.metric("leasekeeper_restarts_total") >= 40 && posted() >= 25);
+  CHECK(posted() <= 26 + (now() - start) / 30s);
+}
+
+TEST_CASE("rights: a check that cannot be read is named once and restarts nothing") {
+  ExclusiveSite site;
+  const Replica a(site, "a",
+                  {.flags = metrics_check + Words{"--watch-lease", "own", "--start-timeout", "1s"},
+                   .orders = {"metrics=fail"}});
+  EVENTUALLY(a.decisions("Misconfigured") == 2);
+  THROUGHOUT(3s, a.runs().size() == 1);
+  CHECK(lines_logged(a, "--metrics-url cannot be read") == 1);
+  CHECK(lines_logged(a, "not allowed to get leases") == 1);
+}
+
 }  // namespace
 }  // namespace leasekeeper::support

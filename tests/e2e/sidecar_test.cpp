@@ -106,5 +106,43 @@ TEST_CASE("strangers: the shared folder and the shim hold no credential") {
   CHECK_FALSE(a.keeper().logged(site.token()));
 }
 
+TEST_CASE("strangers: after its first keeper a shim takes permits from no other user" * unless_root) {
+  ExclusiveSite site;
+  Replica a(site, "a", {.form = Form::sidecar, .keeper_user = 61001, .container_user = 61002});
+  const Run first = a.await_run(1);
+  a.keeper().signal(SIGKILL);
+  EVENTUALLY(stopped(first.pid()));
+  {
+    const Process impostor(
+        {.command = {a.directory() + "/leasekeeper", "run", "--mode", "always-on", "--lease", "other",
+                     "--kubeconfig", a.kubeconfig(), "--listen", "127.0.0.1:0", "--share", a.share()},
+         .log = site.directory() + "/impostor.log",
+         .user = 61003});
+    EVENTUALLY(a.container().logged("refused a keeper of UID 61003"));
+    CHECK(stopped(first.pid()));
+  }
+  a.start_keeper();
+  a.await_work();
+  CHECK(a.runs().size() == 1);
+}
+
+TEST_CASE("sidecar: the stop signal is as final as SIGTERM") {
+  ExclusiveSite site;
+  Replica a(site, "a",
+            {.form = Form::sidecar, .flags = {"--stop-signal", "USR1"}, .command = {"sleep", "600"}});
+  EVENTUALLY(a.state() == "running");
+  a.container().signal(SIGUSR1);
+  CHECK(a.container().wait() == 0);
+  EVENTUALLY(site.holder().empty());
+}
+
+TEST_CASE("sidecar: the shim logs in the keeper's format") {
+  ExclusiveSite site;
+  Replica a(site, "a", {.form = Form::sidecar, .flags = {"--log-format", "json"}});
+  a.await_run(1);
+  a.keeper().signal(SIGKILL);
+  EVENTUALLY(contains(Json::parse(a.container().log())["msg"].text(), "lost its keeper"));
+}
+
 }  // namespace
 }  // namespace leasekeeper::support

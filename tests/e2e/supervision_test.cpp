@@ -1,4 +1,9 @@
 // Starting the controller, its exits, its signals and its output.
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
 #include <random>
 
 #include "e2e/e2e.h"
@@ -156,6 +161,27 @@ TEST_CASE("output: a line with no end costs bounded memory and hides no later ma
   CHECK(a.await_run(2).start.reason == "stuck");
   CHECK(peak_memory_kib(a.shim_pid()) < 50'000);
   CHECK(a.decisions("Paused") == 0);
+}
+
+TEST_CASE("output: a slow reader gets the last of it and does not hold up the release") {
+  ExclusiveSite site;
+  const auto pipe = site.directory() + "/pipe";
+  checked(::mkfifo(pipe.c_str(), 0600), pipe);
+  const Fd reader(checked(::open(pipe.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), pipe));
+  constexpr long size = 300'000;
+  Replica a(site, "a",
+            {.flags = {"--restart", "never"},
+             .command = {"head", "-c", std::to_string(size), "/dev/zero"},
+             .controller_output = pipe});
+  EVENTUALLY(contains(a.log(), "Released"));
+
+  long received = 0;
+  std::array<char, 8192> buffer{};
+  for (long count = 0; (count = ::read(reader.get(), buffer.data(), buffer.size())) != 0; sleep_for(250ms)) {
+    received += std::max(count, 0L);
+  }
+  CHECK(received == size);
+  CHECK(a.keeper().wait() == 0);
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+unit_sources += files('options_test.cpp', 'pages_test.cpp')

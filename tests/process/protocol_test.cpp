@@ -1,0 +1,198 @@
+// The messages between the keeper and the shim, and the socket that carries them.
+#include "process/protocol.h"
+
+#include <doctest/doctest.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <random>
+
+#include "base/text.h"
+#include "process/channel.h"
+#include "process/port.h"
+#include "support/files.h"
+
+namespace leasekeeper::process {
+namespace {
+
+const Term term{"pod_\"é\"", "uid-1", 7};
+const Order order{9, term, {Time(10s), Time(13s)}, 2, Want::stop, StartReason::stuck, "holder", 7, 3};
+const Report report{9,
+                    term,
+                    Time(10s),
+                    ControllerState::paused,
+                    42,
+                    2,
+                    StartReason::outage,
+                    Time(1s),
+                    Ending::revoked,
+                    137,
+                    "a line",
+                    true,
+                    1};
+
+// What the first release sends. A shim or keeper of any later one must read it.
+constexpr std::string_view released_order =
+    R"({"order":{"holder":"holder","permit":{"latest":13000000000,"until":10000000000},"process":2,"quit":3,)"
+    R"("reason":"stuck","sequence":9,"term":{"holder":"pod_\"é\"","lease_uid":"uid-1","number":7},)"
+    R"("transitions":7,"want":"stop"}})";
+constexpr std::string_view released_report =
+    R"({"report":{"campaigns":true,"ending":"revoked","exit_status":137,"matched_line":"a line","pid":42,)"
+    R"("process":2,"quitting":1,"reason":"outage","sequence":9,"started_at":1000000000,"state":"paused",)"
+    R"("term":{"holder":"pod_\"é\"","lease_uid":"uid-1","number":7},"until":10000000000}})";
+constexpr std::string_view released_setup =
+    R"({"setup":{"before_start":["rm","a b"],"guard":{"before_start":true,"max_outage":5,"mode":"always-on",)"
+    R"("on_deadline":"stop","pause_notice":6,"pause_signal":10,"restart":"never","resume_signal":12,)"
+    R"("stop_signal":2,"stop_timeout":4},"lease":"ns/name","log_format":"json","log_level":"warn",)"
+    R"("log_patterns":["\\d"]}})";
+
+template <typename Body>
+Body read(std::string_view text) {
+  const auto message = decode(text);
+  if (!message) throw std::runtime_error("malformed: " + std::string(text));
+  return std::get<Body>(*message);
+}
+
+std::string edited(std::string_view message, std::string_view from, std::string_view to) {
+  return std::string(message).replace(message.find(from), from.size(), to);
+}
+
+TEST_CASE("protocol: the first release's messages are read and written") {
+  CHECK(read<Order>(released_order) == order);
+  CHECK(read<Report>(released_report) == report);
+  CHECK(read<Order>(encode(order)) == order);
+  CHECK(read<Report>(encode(report)) == report);
+  CHECK(read<Order>(encode(Order{})) == Order{});
+
+  const auto setup = read<Setup>(encode(read<Setup>(released_setup)));
+  CHECK(setup.guard.mode == Mode::always_on);
+  CHECK(setup.guard.restart == RestartPolicy::no_restart);
+  CHECK(setup.guard.stop_timeout == 4ns);
+  CHECK(setup.before_start == std::vector<std::string>{"rm", "a b"});
+  CHECK(setup.log_format == log::Format::json);
+}
+
+TEST_CASE("protocol: a later release's fields are ignored and its words are read the safe way") {
+  CHECK(read<Order>(edited(released_order, R"("quit")", R"("new":[1],"quit")")) == order);
+  CHECK(read<Order>(edited(released_order, R"("stop")", R"("dance")")).want == Want::pause);
+  CHECK(read<Report>(edited(released_report, "paused", "dancing")).alive());
+  CHECK(read<Setup>(edited(released_setup, "always-on", "shared")).guard.mode == Mode::exclusive);
+}
+
+TEST_CASE("protocol: times cannot overflow and output that is not UTF-8 can be reported") {
+  CHECK(read<Order>(edited(released_order, "10000000000", "9223372036854775807")).permit.until < never);
+  CHECK(read<Order>(edited(released_order, "10000000000", "-9223372036854775808")).permit.until == long_ago);
+  CHECK(read<Report>(encode(Report{.matched_line = "a\xff"})).matched_line == "a\ufffd");
+}
+
+TEST_CASE("protocol: malformed messages are refused") {
+  for (const std::string& text :
+       {std::string(), std::string("[]"), std::string(R"({"order":{}})"), std::string(longest_message, '['),
+        edited(released_order, "10000000000", "1e300"), edited(released_order, "10000000000", R"("soon")"),
+        edited(released_order, R"("stop")", std::string(30'000, '[') + std::string(30'000, ']'))}) {
+    CHECK_FALSE(decode(text));
+  }
+  for (std::size_t size = 0; size < released_order.size(); ++size)
+    CHECK_FALSE(decode(released_order.substr(0, size)));
+}
+
+TEST_CASE("protocol: a damaged message is refused or is one that could have been sent") {
+  std::mt19937 random(1);
+  for (int round = 0; round < 1000; ++round) {
+    std::string text(std::array{released_order, released_report, released_setup}.at(round % 3));
+    text[random() % text.size()] = text[random() % text.size()];
+    if (const auto message = decode(text)) CHECK_MESSAGE(decode(encode(*message)), text);
+  }
+}
+
+struct WithLoop {
+  void run_until(const std::function<bool()>& condition) {
+    Timer timer(loop, [this] { loop.stop(); });
+    for (const Time limit = now() + 45s; !condition(); loop.run()) {
+      REQUIRE(now() < limit);
+      timer.set_after(1ms);
+    }
+  }
+
+  Loop loop;
+};
+
+TEST_CASE_FIXTURE(WithLoop,
+                  "channel: a peer that does not read never blocks the sender and gets the newest") {
+  auto [ours, theirs] = make_socket_pair();
+  Channel sender(
+      loop, std::move(ours), [](const Message&) {}, [] {});
+  constexpr std::uint64_t last = 2000;
+  for (std::uint64_t sequence = 1; sequence <= last; ++sequence) sender.send(Order{.sequence = sequence});
+
+  std::vector<std::uint64_t> received;
+  const Channel receiver(
+      loop, std::move(theirs),
+      [&](const Message& message) { received.push_back(std::get<Order>(message).sequence); }, [] {});
+  run_until([&] { return !received.empty() && received.back() == last; });
+  CHECK(std::is_sorted(received.begin(), received.end()));
+}
+
+TEST_CASE_FIXTURE(WithLoop, "channel: last words arrive from a peer that left ours unread") {
+  auto [ours, theirs] = make_socket_pair();
+  std::string heard;
+  Channel keeper(
+      loop, std::move(ours), [&](const Message&) { heard += "report "; }, [&] { heard += "closed"; });
+  keeper.send(order);
+  Channel(
+      loop, std::move(theirs), [](const Message&) {}, [] {})
+      .send(report);
+  run_until([&] { return heard.ends_with("closed"); });
+  CHECK(heard == "report closed");
+}
+
+struct WithFolder : WithLoop {
+  ~WithFolder() { support::remove_tree(folder); }
+
+  std::unique_ptr<Port> start_keeper() {
+    return share(loop, folder, {}, {[this](const Report&) { ++reports; }, [this] { ++losses; }});
+  }
+
+  static void say(const Fd& socket, std::string_view text) {
+    ::send(socket.get(), text.data(), text.size(), 0);
+  }
+
+  // Longer than a socket's path may be.
+  const std::string folder =
+      support::make_directory("/tmp/leasekeeper-" + make_uuid() + std::string(100, 'x'));
+  int reports = 0;
+  int losses = 0;
+};
+
+TEST_CASE_FIXTURE(WithFolder, "share: a client that talks nonsense is dropped and the shim is then served") {
+  const auto port = start_keeper();
+  const Fd stranger = connect_in(folder);
+  say(stranger, released_order);
+  say(stranger, "GET / HTTP/1.1\r\n\r\n");
+  run_until([&] { return losses == 1; });
+  CHECK(reports == 0);
+
+  const Fd shim = connect_in(folder);
+  say(shim, released_report);
+  run_until([&] { return reports == 1; });
+}
+
+TEST_CASE_FIXTURE(WithFolder, "share: links planted in the folder lead the keeper nowhere") {
+  const auto secret = support::write_file(folder + "/secret", "token");
+  for (const auto* name : {"/.leasekeeper.partial", "/leasekeeper", "/keeper.sock"}) {
+    REQUIRE(::symlink(secret.c_str(), (folder + name).c_str()) == 0);
+  }
+  const auto port = start_keeper();
+  CHECK(support::contents(secret) == "token");
+  CHECK(::access(secret.c_str(), X_OK) != 0);
+  CHECK(::access((folder + "/leasekeeper").c_str(), X_OK) == 0);
+}
+
+TEST_CASE_FIXTURE(WithFolder, "share: a second keeper is refused and leaves the first its socket") {
+  const auto port = start_keeper();
+  CHECK_THROWS_WITH(start_keeper(), doctest::Contains("another keeper"));
+  CHECK(connect_in(folder));
+}
+
+}  // namespace
+}  // namespace leasekeeper::process
