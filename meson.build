@@ -19,7 +19,8 @@ endif
 subdir('src')
 
 # Not position-independent: relocating the libraries' tables would dirty their pages in every process.
-static_link = get_option('static') ? ['-static', '-no-pie', '-Wl,--gc-sections', '-s'] : []
+layout = meson.project_source_root() / 'packaging/static-layout.ld'
+static_link = get_option('static') ? ['-static', '-no-pie', '-Wl,--gc-sections', '-s', '-Wl,-T,' + layout] : []
 
 leasekeeper = executable('leasekeeper', 'src/main.cpp', dependencies: cli_dep, link_args: static_link, install: true)
 configure_file(
