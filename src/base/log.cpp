@@ -9,6 +9,7 @@
 
 #include "base/json.h"
 #include "base/loop.h"
+#include "base/string_tools.h"
 #include "base/text.h"
 
 namespace leasekeeper::log {
@@ -76,7 +77,7 @@ void write(Level level, std::string_view message) {
   if (level < lowest_level) return;
   used = true;
   const auto time = format_time(std::chrono::system_clock::now());
-  message = message.substr(0, longest_message);
+  message = shorten(message, longest_message);
   const auto line = line_format == Format::json
                         ? fmt::format(R"({{"time":"{}","level":"{}","logger":"leasekeeper","msg":{}}})", time,
                                       name(level), json_quote(message))

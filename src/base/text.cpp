@@ -40,6 +40,10 @@ std::string printable(std::string_view text) {
   for (const unsigned char byte : text) {
     if (byte < 0x20 || byte == 0x7f) {
       result += fmt::format("\\x{:02x}", byte);
+    } else if (byte >= 0x80 && byte < 0xa0 && result.ends_with('\xc2')) {
+      // U+0080 to U+009F, which terminals obey too.
+      result.pop_back();
+      result += fmt::format("\\xc2\\x{:02x}", byte);
     } else {
       result += static_cast<char>(byte);
     }

@@ -95,7 +95,9 @@ struct ChildSetup {
   }
 
   // The launcher would call exit(), and run the parent's exit handlers without the parent's threads.
-  [[noreturn]] static void on_exec_error(Launcher&, const Path&, const char* const*&, const bp::error_code&) {
+  // Boost 1.81 looks for this hook with five arguments, and calls it with four.
+  template <typename... Ignored>
+  [[noreturn]] static void on_exec_error(const Ignored&...) {
     ::_exit(1);
   }
 };

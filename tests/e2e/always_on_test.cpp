@@ -130,7 +130,7 @@ TEST_CASE("always-on: a restart drains first and signals the main process alone"
                   {.flags = {"--mode", "always-on", "--drain-time", "3s", "--restart-on-log", "wedged"},
                    .orders = {"fork=child"}});
   EVENTUALLY(a.ready() && a.leads());
-  EVENTUALLY(a.runs().at(0).pids.size() == 2);
+  EVENTUALLY(a.await_run(1).pids.size() == 2);
   const Time told = now();
   a.tell("say=wedged");
   EVENTUALLY(!a.ready());
@@ -145,6 +145,7 @@ TEST_CASE("attach: a stuck controller gets SIGTERM and its successor is found") 
   Site site(shared_api());
   Replica a(site, "a", {.form = Form::attach, .flags = health_check + Words{"--drain-time", "0s"}});
   EVENTUALLY(a.controller_pid() == a.container().pid());
+  EVENTUALLY(a.ready());
   THROUGHOUT(2s, a.container().running());
   a.tell("health=fail");
   CHECK(a.container().wait() == 0);

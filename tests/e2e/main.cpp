@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include <deque>
 #include <list>
 
 #include "support/control_plane.h"
@@ -17,10 +18,14 @@ namespace {
 constexpr const char* api_variable = "E2E_CONTROL_PLANE";
 constexpr Duration default_limit = 150s;
 
+// The cases' short timings allow for less than this. One that fails across such a stall has shown nothing.
+constexpr Duration longest_stall = 600ms;
+
 struct Case {
   std::string name;
   int number = 0;  // among those that pass the filters
   Duration limit{};
+  bool repeated = false;
 };
 
 struct Settings {
@@ -98,12 +103,27 @@ class RunningCase {
     return passed;
   }
 
-  const std::string& name() const { return test_.name; }
+  const Case& test() const { return test_; }
+  Time started() const { return started_; }
 
  private:
   Case test_;
   Time started_ = now();
   Process process_;
+};
+
+class StallWatch {
+ public:
+  void look() {
+    const Time before = std::exchange(looked_, now());
+    if (looked_ - before > longest_stall) last_ = looked_;
+  }
+
+  Time last() const { return last_; }
+
+ private:
+  Time looked_ = now();
+  Time last_ = long_ago;
 };
 
 int run_all(const Settings& settings) {
@@ -115,14 +135,24 @@ int run_all(const Settings& settings) {
 
   std::list<RunningCase> running;
   Words failed;
-  for (auto next = selected.begin(); next != selected.end() || !running.empty(); sleep_for(50ms)) {
-    if (next != selected.end() && running.size() < settings.jobs) {
-      running.emplace_back(*next++, settings.doctest_arguments, control_plane.api());
+  std::deque<Case> waiting(selected.begin(), selected.end());
+  StallWatch stalls;
+  for (; !waiting.empty() || !running.empty(); sleep_for(50ms)) {
+    if (!waiting.empty() && running.size() < settings.jobs) {
+      running.emplace_back(waiting.front(), settings.doctest_arguments, control_plane.api());
+      waiting.pop_front();
     }
-    running.remove_if([&](RunningCase& test) {
-      const auto passed = test.finish();
-      if (passed == false) failed.push_back(test.name());
-      return passed.has_value();
+    stalls.look();
+    running.remove_if([&](RunningCase& one) {
+      const auto passed = one.finish();
+      if (passed != false) return passed.has_value();
+      if (stalls.last() > one.started() && !one.test().repeated) {
+        fmt::print("The whole machine stalled during that case, so it is run once more.\n");
+        waiting.emplace_back(one.test()).repeated = true;
+      } else {
+        failed.push_back(one.test().name);
+      }
+      return true;
     });
   }
   for (const auto& name : failed) fmt::print("failed: {}\n", name);

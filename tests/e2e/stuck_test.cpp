@@ -19,6 +19,7 @@ void check_order_means_stuck(Form form, const Words& flags, const std::string& o
   ExclusiveSite site;
   const Replica a(site, "a", {.form = form, .flags = flags});
   a.await_run(1);
+  EVENTUALLY(a.ready());
   THROUGHOUT(2s, a.runs().size() == 1);
   a.tell(order);
   check_restarted_as_stuck(a);

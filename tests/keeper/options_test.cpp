@@ -127,7 +127,7 @@ TEST_CASE("run options: flags that contradict each other or the Lease's format a
        {"--before-start=true", "--restart=never", "--attach=/bin/manager", "--share=/run"}) {
     check_refused({"--mode=always-on", "--attach=manager", flag});
   }
-  for (const std::string& identity : Words{"a\nb", "\xff", std::string(513, 'a')})
+  for (const std::string& identity : Words{"a\nb", "a\u009b2J", "\xff", std::string(513, 'a')})
     check_refused({"--identity=" + identity});
   check_refused(Words(33, "--restart-on-log=x"));
 }

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 
 #include "base/text.h"
 #include "process/launch.h"
@@ -95,6 +96,20 @@ TEST_CASE_FIXTURE(Subreaper, "launch: a program that cannot be run gets a shell'
   check(script("true\n"), 126, "#!");
   check(script("#!/bin/sh\r\ntrue\r\n"), 127, "CRLF");
   support::remove_tree(folder);
+}
+
+TEST_CASE_FIXTURE(Subreaper, "launch: a child that cannot exec runs none of our exit handlers") {
+  const auto path = "/tmp/leasekeeper-" + make_uuid();
+  std::FILE* const file = std::fopen(path.c_str(), "we");
+  std::fputs("once", file);
+  const std::pair keep_open{::fileno(file), ::fileno(file)};
+  CHECK_THROWS_AS(
+      start_process({.command = {"none"}, .program = "/no/such/program", .descriptors = {keep_open}}),
+      LaunchError);
+  ::wait(nullptr);
+  std::fclose(file);
+  CHECK(support::contents(path) == "once");
+  support::remove_tree(path);
 }
 
 TEST_CASE_FIXTURE(Subreaper, "tree: orphans and other sessions are frozen and thawed and killed") {

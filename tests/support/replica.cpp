@@ -153,6 +153,9 @@ void Replica::await_work() const {
   });
 }
 
-void Replica::tell(const std::string& order) const { append_file(directory_ + "/orders", order + "\n"); }
+void Replica::tell(const std::string& order) const {
+  await_run(1);
+  append_file(directory_ + "/orders", order + "\n");
+}
 
 }  // namespace leasekeeper::support
