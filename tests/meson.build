@@ -26,6 +26,7 @@ test(
   timeout: 600,
 )
 
+subdir('simulation')
 subdir('e2e')
 e2e_tests = executable(
   'e2e-tests',

@@ -23,7 +23,9 @@ Time LeaseFeed::next_read(bool holding) const {
   if (!fresh()) return last_read_ + std::min(contact_.patience(), timings_.retry_period);
   if (holding) return never;
   const Time poll = last_read_ + timings_.retry_period;
-  return watching() ? std::max(poll, watch_heard_ + timings_.retry_period * 3 / 2) : poll;
+  // An open watch outlives a lost right, so only a read can tell that the right is back.
+  const bool trusts_watch = watching() && contact_.last_outcome() != Outcome::denied;
+  return trusts_watch ? std::max(poll, watch_heard_ + timings_.retry_period * 3 / 2) : poll;
 }
 
 void LeaseFeed::keep_watching(Step& step) {

@@ -39,6 +39,7 @@ class Replica {
   Time wake() const { return step_.wake; }
 
   Status status(Time now) const;
+  const std::optional<Term>& term() const { return election_.term(); }
 
  private:
   void on(const Tick&) {}

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "core/replica.h"
+#include "simulation/line.h"
+#include "simulation/referee.h"
+
+namespace leasekeeper::simulation {
+
+// What every machine reaches through its line.
+struct Api {
+  explicit Api(World& world) : lease(world, "lease"), turn(world, "turn"), referee(world, lease) {}
+
+  Server lease;
+  Server turn;
+  Referee referee;
+};
+
+// Times in a simulated Lease are true milliseconds, then a number that makes the text unique.
+Calendar make_calendar(World& world, const Clock& clock);
+
+// The real Replica, with its calls carried over a simulated line.
+class Keeper {
+ public:
+  struct Listener {
+    std::function<void(const Order&)> on_order;
+    std::function<bool()> controller_works;
+    Task on_death;
+  };
+
+  Keeper(World& world, const Clock& clock, Api& api, Line& line, std::string name, Listener listener);
+
+  void boot(Settings settings);
+  void kill();
+  void handle(const Event& event);
+
+  bool alive() const { return replica_.has_value(); }
+  Status status() const { return replica_ ? replica_->status(clock_.now()) : Status{}; }
+  std::optional<Term> leading() const;
+  int count(Decision::Kind kind) const;
+
+  Process process;
+  int evictions = 0;
+
+ private:
+  void perform(const Call& call);
+  void perform(const Watch& watch);
+  void perform(const Cancel& cancel) { forget(cancel.id); }
+  void perform(const Order& order) const { listener_.on_order(order); }
+  void perform(const Decision& decision);
+  void perform(const Evict&) { ++evictions; }
+  void perform(const Exit&);
+
+  std::function<LeaseReply()> service(const Call& call);
+  std::function<void(LeaseReply)> expect_answer(CallId id, Duration timeout, Outcome at_timeout);
+  bool forget(CallId id);
+  void see(const LeaseRecord& record);
+
+  World& world_;
+  const Clock& clock_;
+  Api& api_;
+  Line& line_;
+  std::string name_;
+  Listener listener_;
+  Alarm alarm_;
+  std::optional<Replica> replica_;
+  int life_ = 0;
+  std::map<CallId, std::shared_ptr<Line::Stream>> under_way_;
+  std::vector<Term> seen_;
+  std::map<Decision::Kind, int> decisions_;
+};
+
+}  // namespace leasekeeper::simulation

@@ -1,0 +1,125 @@
+#include "simulation/shim.h"
+
+#include <utility>
+
+namespace leasekeeper::simulation {
+
+Shim::Shim(World& world, const Clock& clock, const Referee& referee, std::string name, Listener listener)
+    : process(world),
+      world_(world),
+      clock_(clock),
+      referee_(referee),
+      name_(std::move(name)),
+      listener_(std::move(listener)),
+      alarm_(world, clock, [this] { tell(0s, Guard::Tick{}); }),
+      backstop_(world, clock, [this] { kill(); }) {}
+
+void Shim::boot() { guard_.emplace(); }
+
+void Shim::kill() {
+  if (!guard_) return;
+  world_.note(name_, "the shim is gone");
+  process.die();
+  alarm_.set(never);
+  backstop_.set(never);
+  guard_.reset();
+  reported_.reset();
+  tree_ = Tree::none;
+  listener_.on_death();
+}
+
+void Shim::on_connected(const GuardSettings& settings) {
+  settings_ = settings;
+  reported_ = Report{};
+  handle(settings);
+}
+
+void Shim::on_disconnected() {
+  reported_.reset();
+  handle(Guard::KeeperLost{});
+}
+
+void Shim::handle(const Guard::Event& event) {
+  if (!guard_) return;
+  for (const auto& action : guard_->step(clock_.now(), event)) {
+    std::visit([this](const auto& decided) { perform(decided); }, action);
+  }
+  if (std::exchange(launched_, false)) return handle(Guard::Launched{pid_});
+  alarm_.set(guard_->wake());
+  if (reported_ && reported_ != guard_->report()) listener_.on_report(reported_.emplace(guard_->report()));
+  if (guard_->report().is_last()) kill();
+}
+
+void Shim::tell(Duration delay, Guard::Event event) {
+  process.post(delay, [this, event = std::move(event)] { handle(event); });
+}
+
+// The kernel
+
+void Shim::perform(const Guard::Launch& launch) {
+  if (tree_ != Tree::none) world_.fail(name_ + " starts a process before the last one is gone");
+  tree_ = Tree::executing;
+  term_ = settings_.mode == Mode::exclusive ? guard_->report().term : std::nullopt;
+  if (settings_.mode == Mode::exclusive && !term_) world_.fail(name_ + " starts a process with no term");
+  is_controller_ = !launch.before_start;
+  main_exited_ = stop_signalled_ = false;
+  stuck_ = habits.always_stuck;
+  referee_.check();
+
+  ++pid_;
+  launched_ = true;
+  if (launch.before_start) return exit_after(world_.between(1ms, 1s), 0);
+  starts.push_back({world_.now(), launch.reason});
+}
+
+void Shim::perform(const Guard::Signal& signal) {
+  signals.push_back(signal.number);
+  if (signal.number != settings_.stop_signal) return;
+  stop_signalled_ = true;
+  exit_after(habits.takes_to_stop, 0);
+}
+
+void Shim::perform(const Guard::Freeze&) {
+  if (settings_.mode == Mode::always_on) world_.fail(name_ + " pauses an always-on controller");
+  world_.note(name_, "freeze");
+  ++pauses;
+  if (habits.will_not_freeze || tree_ != Tree::executing) return;
+  tree_ = Tree::frozen;
+  tell(0s, Guard::Frozen{});
+}
+
+void Shim::perform(const Guard::Thaw&) {
+  world_.note(name_, "thaw");
+  if (tree_ == Tree::frozen) tree_ = Tree::executing;
+  referee_.check();
+}
+
+void Shim::perform(const Guard::Kill&) {
+  world_.note(name_, "kill");
+  tree_ = Tree::killed;
+  if (!std::exchange(main_exited_, true)) tell(0s, Guard::Exited{128 + SIGKILL});
+  process.post(world_.between(100us, 20ms), [this] {
+    tree_ = Tree::none;
+    handle(Guard::Gone{});
+  });
+}
+
+// The controller
+
+// It leaves children behind, which go on until they are killed.
+void Shim::exit_after(Duration delay, int status) {
+  process.post(delay, [this, status, pid = pid_] {
+    if (pid != pid_ || !executing() || std::exchange(main_exited_, true)) return;
+    handle(Guard::Exited{status});
+  });
+}
+
+void Shim::crash_controller(int status) { exit_after(0s, status); }
+
+void Shim::log_fatal_line() {
+  if (!guard_ || !works()) return;
+  stuck_ = true;
+  tell(0s, Guard::LogMatched{guard_->report().process, "lost"});
+}
+
+}  // namespace leasekeeper::simulation

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <optional>
+
+#include "core/guard.h"
+#include "simulation/referee.h"
+
+namespace leasekeeper::simulation {
+
+// How the controllers of one machine behave.
+struct Habits {
+  Duration takes_to_stop = 50ms;
+  bool always_stuck = false;
+  bool will_not_freeze = false;
+};
+
+// The real Guard, with a model of the kernel and the controller around it.
+class Shim {
+ public:
+  struct Listener {
+    std::function<void(const Report&)> on_report;
+    Task on_death;
+  };
+  struct Start {
+    Duration time;
+    StartReason reason;
+  };
+
+  Shim(World& world, const Clock& clock, const Referee& referee, std::string name, Listener listener);
+
+  void boot();
+  void kill();  // the kernel takes the controller with it
+  void on_connected(const GuardSettings& settings);
+  void on_disconnected();
+  void handle(const Guard::Event& event);
+
+  void crash_controller(int status = 1);
+  void wedge_controller() { stuck_ = true; }
+  void log_fatal_line();
+
+  bool alive() const { return guard_.has_value(); }
+  bool executing() const { return tree_ == Tree::executing; }
+  bool works() const { return executing() && is_controller_ && !stuck_ && !stop_signalled_; }
+  const std::optional<Term>& term() const { return term_; }  // in which the controller was started
+
+  Process process;
+  Habits habits;
+  std::vector<Start> starts;
+  std::vector<int> signals;
+  int pauses = 0;
+
+ private:
+  enum class Tree { none, executing, frozen, killed };
+
+  void perform(const Guard::Launch& launch);
+  void perform(const Guard::Signal& signal);
+  void perform(const Guard::Freeze&);
+  void perform(const Guard::Thaw&);
+  void perform(const Guard::Kill&);
+  void perform(const Guard::Backstop& backstop) { backstop_.set(backstop.when); }
+  void exit_after(Duration delay, int status);
+  void tell(Duration delay, Guard::Event event);
+
+  World& world_;
+  const Clock& clock_;
+  const Referee& referee_;
+  std::string name_;
+  Listener listener_;
+  Alarm alarm_;
+  Alarm backstop_;
+  std::optional<Guard> guard_;
+  GuardSettings settings_;
+  std::optional<Report> reported_;
+
+  Tree tree_ = Tree::none;
+  int pid_ = 0;
+  std::optional<Term> term_;
+  bool launched_ = false;
+  bool is_controller_ = false;
+  bool main_exited_ = false;
+  bool stop_signalled_ = false;
+  bool stuck_ = false;
+};
+
+}  // namespace leasekeeper::simulation
