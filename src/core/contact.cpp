@@ -20,8 +20,9 @@ void Contact::send(Step& step, std::optional<LeaseWrite> write) {
   Pending call{.sent = step.now, .late = step.now + patience()};
   if (write) call.write_base = write->base ? write->base->version : 0;
 
-  // A 429 or a 403 came over a connection that works.
-  const bool suspect_connection = in_doubt(step.now) && silent_since_ != never;
+  // A 429 or a 403 came over a connection that works. A watch event may have come over another.
+  const bool suspect_connection = step.now >= unanswered_since_;
+  unanswered_since_ = std::min(unanswered_since_, call.late);
   call.id = step.send(Call{.target = Target::lease,
                            .write = std::move(write),
                            .timeout = 2 * timings_.lease_duration,
@@ -40,6 +41,11 @@ std::optional<Contact::Pending> Contact::finish(Step& step, const Answer& answer
   const auto& reply = answer.reply;
   const auto retry_after = std::min(reply.retry_after, longest_retry_after);
   retry_after_ = std::max(retry_after_, step.now + retry_after);
+  if (reply.outcome != Outcome::unreachable && reply.outcome != Outcome::failed) {
+    unanswered_since_ = never;
+  } else if (unanswered_since_ != never) {
+    unanswered_since_ = step.now;
+  }
   switch (reply.outcome) {
     case Outcome::ok:
     case Outcome::conflict:
@@ -58,7 +64,8 @@ std::optional<Contact::Pending> Contact::finish(Step& step, const Answer& answer
       complain(step, call, reply);
       break;
   }
-  last_outcome_ = reply.outcome;
+  if (call.id > newest_finished_ || reply.outcome != Outcome::failed) last_outcome_ = reply.outcome;
+  newest_finished_ = std::max(newest_finished_, call.id);
   return call;
 }
 

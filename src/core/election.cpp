@@ -104,6 +104,14 @@ void Election::check_term(Step& step, News news) {
 }
 
 void Election::grant(Step& step, const Claim& claim) {
+  // A permit that ends before the next round trip would wake a paused controller only to pause it again.
+  // The round trip is measured here too, because the watch may bring a write back before its reply does.
+  const Duration round_trip = step.now - claim.sent;
+  const bool too_short = claim.deadline - step.now < round_trip;
+  if (too_short) contact_.measure(step.now, round_trip);
+  const bool stays_paused = too_short && term_ && step.now >= deadline_ && wanted_duration() > claim.duration;
+  if (!stays_paused) deadline_ = std::max(deadline_, claim.deadline);
+
   if (!term_) {
     term_ = term_of(*view_.record());
     followed_.reset();
@@ -116,14 +124,16 @@ void Election::grant(Step& step, const Claim& claim) {
     step.decide(Kind::shrunk, "the Lease lasts " + format_duration(claim.duration) + " again");
   }
   granted_duration_ = claim.duration;
-  deadline_ = std::max(deadline_, claim.deadline);
   renewed_at_ = claim.sent;
 }
 
 void Election::follow(Step& step) {
-  if (!view_.held() || (followed_ && is_term(view_.record(), *followed_))) return;
+  if (!view_.held()) return;
+  const bool known = followed_ && is_term(view_.record(), *followed_);
+  if (!known || !first_in_line().empty())
+    volunteer_at_ = step.now + step.random_up_to(timings_.lease_duration);
+  if (known) return;
   followed_ = term_of(*view_.record());
-  volunteer_at_ = step.now + step.random_up_to(timings_.lease_duration);
   hang_back_ = timings_.retry_period / 20 + step.random_up_to(timings_.retry_period / 2);
   step.decide(Kind::following, describe_loss(view_.record()));
 }
@@ -178,14 +188,18 @@ void Election::advance(Step& step, const Stance& stance) {
     release(step, stance);
   } else if (stance.campaign && stance.shim_answers && stance.shim_is_clear) {
     campaign(step);
+  } else if (must_withdraw(step.now) && step.due(retry_time(contact_.patience()))) {
+    put_first_in_line(step, "");
   }
 }
 
 void Election::renew(Step& step, const Stance& stance) {
-  Duration interval = contact_.patience();
+  // Attempts come closer together as the deadline nears, so that an outage may end as late as possible.
+  const Duration shortest = timings_.retry_period / 8;
+  Duration interval = std::min(contact_.patience(), std::max(shortest, (deadline_ - tried_at_) / 2));
   if (step.due(deadline_)) {
     // A connection that is refused costs the server nothing, so a paused holder can knock more often.
-    interval = timings_.retry_period / (contact_.last_outcome() == Outcome::unreachable ? 8 : 1);
+    interval = contact_.last_outcome() == Outcome::unreachable ? shortest : timings_.retry_period;
   }
   const Time regular = stance.renew_now ? long_ago : renewed_at_ + timings_.retry_period;
   if (!step.due(std::max({regular, reply_awaited_until_, retry_time(interval), throttled_until()}))) return;
@@ -198,7 +212,7 @@ void Election::renew(Step& step, const Stance& stance) {
   if (stance.shim_permit > deadline) return;
 
   claim(step, term_->number, duration);
-  step.due(step.now + interval);
+  step.due(step.now + shortest);
 }
 
 void Election::release(Step& step, const Stance& stance) {
@@ -231,21 +245,42 @@ Time Election::takeover_time() const {
     const Time holder_gives_up = max_outage > 0s ? view_.expiry() + max_outage : never;
     time = std::max(time, std::min(contact_.gap_ended() + view_.duration(), holder_gives_up));
   }
-  const auto next = view_.record() ? view_.record()->annotation_value(annotation::next) : "";
+  const auto next = first_in_line();
   return next.empty() || next == identity_ ? time : time + hang_back_;
 }
 
 // Puts our name down to go first. In a crowd somebody soon has; where nobody has, there is no crowd, and
-// all may go at once. It is done only where the write cannot trouble the holder: a keeper that watches.
+// all may go at once. It is done only where the write cannot trouble the holder: a keeper that has just
+// renewed, and so has time to hear of it.
 void Election::volunteer(Step& step) {
   if (!view_.held() || !feed_.watching() || contact_.latency() > timings_.retry_period / 4) return;
   const auto& base = *view_.record();
   if (base.annotations.contains(annotation::next) || base.duration == 0s || base.holder == identity_) return;
   if (base.annotation_value(annotation::reported_by) != base.holder || !step.due(volunteer_at_)) return;
 
-  volunteer_at_ = step.now + timings_.lease_duration + step.random_up_to(timings_.lease_duration);
+  // A read under way means that the watch was late, and so the renewal may be older than it looks.
+  const bool just_renewed = contact_.idle() && step.now - view_.changed_at() < timings_.retry_period / 2;
+  const Duration wait = just_renewed ? timings_.lease_duration : timings_.retry_period / 2;
+  volunteer_at_ = step.now + wait + step.random_up_to(wait);
+  step.due(volunteer_at_);
+  if (just_renewed) put_first_in_line(step, identity_);
+}
+
+// In a rolling update the volunteer leaves before the holder, and the new replica must not hang back for it.
+bool Election::must_withdraw(Time now) const {
+  const bool holder_is_well = view_.held() && now - view_.changed_at() < 2 * timings_.retry_period;
+  return first_in_line() == identity_ && holder_is_well && !contact_.in_doubt(now);
+}
+
+std::string_view Election::first_in_line() const {
+  return view_.record() ? view_.record()->annotation_value(annotation::next) : "";
+}
+
+void Election::put_first_in_line(Step& step, const std::string& identity) {
+  const auto& base = *view_.record();
   auto annotations = base.annotations;
-  annotations[annotation::next] = identity_;
+  annotations[annotation::next] = identity;
+  if (identity.empty()) annotations.erase(annotation::next);
   send(step, {base, base.holder, base.duration, base.term, base.renew_time, base.acquire_time, annotations});
 }
 

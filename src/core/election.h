@@ -42,7 +42,7 @@ class Election {
   Time deadline() const { return deadline_; }
   Time renewed_at() const { return renewed_at_; }
   const LeaseView& view() const { return view_; }
-  bool settled() const { return !term_ && !releasing_ && !contact_.writing(); }
+  bool settled(Time now) const { return !term_ && !releasing_ && !contact_.writing() && !must_withdraw(now); }
 
  private:
   // A write of ours that may commit, or may have done so unheard. We know it again by its renewTime.
@@ -66,6 +66,9 @@ class Election {
   void release(Step& step, const Stance& stance);
   void campaign(Step& step);
   void volunteer(Step& step);
+  bool must_withdraw(Time now) const;
+  std::string_view first_in_line() const;
+  void put_first_in_line(Step& step, const std::string& identity);
   Time takeover_time() const;
   Time retry_time(Duration interval) const;
   Time throttled_until() const;

@@ -42,6 +42,7 @@ void Pressure::on_lease_call(Time now, Time sent, Outcome outcome) {
 void Pressure::on_answer(Time now, const Answer& answer) {
   if (answer.id != probe_) return;
   probe_ = 0;
+  probe_failed_ = answer.reply.outcome == Outcome::failed;
   probe_retry_after_ = now + std::min<Duration>(answer.reply.retry_after, 1min);
   sample(probes_, now, probe_sent_, answer.reply.outcome);
 }
@@ -54,11 +55,12 @@ void Pressure::on_controller_sample(Time now, bool throttled) {
 bool Pressure::track_outage(Step& step) {
   const Time silent_since = contact_.silent_since();
   if (outage_began_ && silent_since != outage_began_) {
-    last_outage_ = Outage{*outage_began_, step.now};
+    last_outage_ = Outage{heard_before_outage_, *outage_began_, step.now};
     outage_began_.reset();
     lease_calls_ = probes_ = controller_ = {};
   }
   if (silent_since == never) return false;
+  heard_before_outage_ = contact_.last_news();
 
   // Failures are believed sooner than silence, which may be mere slowness.
   const auto outcome = contact_.last_outcome();
@@ -95,7 +97,8 @@ void Pressure::probe(Step& step, bool runs_controller) {
     return;
   probe_sent_ = step.now;
   probe_ = step.send(Call{.target = Target::version,
-                          .timeout = std::max(settings_.timings.renew_deadline, 4 * settings_.slow_latency)});
+                          .timeout = std::max(settings_.timings.renew_deadline, 4 * settings_.slow_latency),
+                          .fresh_connection = probe_failed_});
 }
 
 }  // namespace leasekeeper

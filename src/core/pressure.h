@@ -10,6 +10,7 @@ enum class PressureLevel { healthy, slow, throttled, unreachable };
 std::string_view name(PressureLevel level);
 
 struct Outage {
+  Time last_heard;  // it truly began between this and `began`
   Time began;
   Time ended;
 };
@@ -55,8 +56,10 @@ class Pressure {
   Gauge controller_;
   PressureLevel level_ = PressureLevel::healthy;
   std::optional<Time> outage_began_;
+  Time heard_before_outage_;
   std::optional<Outage> last_outage_;
   CallId probe_ = 0;
+  bool probe_failed_ = false;
   Time probe_sent_ = long_ago;
   Time probe_retry_after_ = long_ago;
 };

@@ -121,7 +121,8 @@ void Replica::finish_if_done() {
       settings_.form == Form::wrapper ? shim_has_exited_ : !settings_.exclusive() || !shim_.report().alive();
   // A release that does not get through costs the standbys one Lease duration, and is not worth hanging for.
   if (shim_is_done) leave_by_ = std::min(*leave_by_, step_.now + settings_.timings.lease_duration / 3);
-  if ((shim_is_done && election_.settled()) || step_.due(*leave_by_)) step_.actions.emplace_back(Exit{});
+  const bool nothing_to_do = election_.settled(step_.now) || contact_.last_outcome() == Outcome::denied;
+  if ((shim_is_done && nothing_to_do) || step_.due(*leave_by_)) step_.actions.emplace_back(Exit{});
 }
 
 Annotations Replica::annotate(const std::optional<LeaseRecord>& base, std::int32_t term) const {

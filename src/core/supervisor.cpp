@@ -141,7 +141,7 @@ void Supervisor::find_reason_to_restart(Step& step, const Report& report) {
   const auto limit = settings_.guard.max_outage;
   if (restart_ || settings_.exclusive() || !outage || limit == 0s || outage->ended <= outage_settled_) return;
   outage_settled_ = outage->ended;
-  if (outage->ended - outage->began > limit && report.started_at < outage->began) {
+  if (outage->ended - outage->began > limit && report.started_at < outage->last_heard) {
     restart_ = Restart{StartReason::outage,
                        "the API server was away for " + format_duration(outage->ended - outage->began) +
                            ", longer than --max-outage, so the controller's caches are suspect",

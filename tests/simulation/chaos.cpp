@@ -82,6 +82,7 @@ class Chaos {
                                    {.requests_late = late},
                                    {.replies_late = late},
                                    {.replies_late = cluster_.settings.timings.retry_period * 3 / 2},
+                                   {.events_late = late},
                                    {.jitter = late},
                                    {.jitter = late, .lost = 25},
                                    {.throttled = world_.one_of({50, 100}), .retry_after = late},
@@ -137,7 +138,9 @@ class Chaos {
       case 0:
       case 1: return server.erase();
       case 2: return server.edit([](LeaseRecord& record) { record.holder.clear(); });
-      case 3: return server.edit([&](LeaseRecord& record) { record.holder = some_machine().keeper.status().identity; });
+      case 3:
+        return server.edit(
+            [&](LeaseRecord& record) { record.holder = some_machine().keeper.status().identity; });
       case 4: return server.edit([](LeaseRecord& record) { record.duration *= 2; });
       default: restore();
     }
@@ -181,7 +184,8 @@ class Chaos {
     for (int upsets = 0; world_.now() - well_since < timings.lease_duration;) {
       if (world_.now() > limit) world_.fail("the cluster does not recover: " + what_is_wrong());
       world_.run_for(timings.retry_period);
-      const int before = std::exchange(upsets, cluster_.starts() + cluster_.pauses() + cluster_.api.referee.terms());
+      const int before =
+          std::exchange(upsets, cluster_.starts() + cluster_.pauses() + cluster_.api.referee.terms());
       if (!what_is_wrong().empty() || upsets != before) well_since = world_.now();
     }
   }

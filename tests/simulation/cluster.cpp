@@ -1,5 +1,7 @@
 #include "simulation/cluster.h"
 
+#include <numeric>
+
 namespace leasekeeper::simulation {
 
 Cluster::Cluster(std::uint64_t seed, Settings settings) : settings(std::move(settings)), world(seed) {}
@@ -33,22 +35,25 @@ void Cluster::annotate(const char* key, const std::string& value) {
   api.lease.edit([&](LeaseRecord& record) { record.annotations[key] = value; });
 }
 
+int Cluster::sum(int (*count)(const Machine&)) const {
+  return std::transform_reduce(machines.begin(), machines.end(), 0, std::plus(), count);
+}
+
 int Cluster::working() const {
-  int count = client_go && client_go->leads() ? 1 : 0;
-  for (const auto& machine : machines) count += machine.shim.works() ? 1 : 0;
-  return count;
+  return sum([](const Machine& machine) { return machine.shim.works() ? 1 : 0; }) +
+         (client_go && client_go->leads() ? 1 : 0);
 }
 
 int Cluster::starts() const {
-  int count = 0;
-  for (const auto& machine : machines) count += static_cast<int>(machine.shim.starts.size());
-  return count;
+  return sum([](const Machine& machine) { return static_cast<int>(machine.shim.starts.size()); });
 }
 
 int Cluster::pauses() const {
-  int count = 0;
-  for (const auto& machine : machines) count += machine.shim.pauses;
-  return count;
+  return sum([](const Machine& machine) { return machine.shim.pauses; });
+}
+
+int Cluster::writes() const {
+  return sum([](const Machine& machine) { return machine.line.writes(); });
 }
 
 }  // namespace leasekeeper::simulation

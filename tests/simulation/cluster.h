@@ -26,12 +26,16 @@ class Cluster {
   int working() const;  // controllers, client-go's too
   int starts() const;
   int pauses() const;
+  int writes() const;
 
   Settings settings;
   World world;
   Api api{world};
   std::deque<Machine> machines;
   std::optional<ClientGo> client_go;
+
+ private:
+  int sum(int (*count)(const Machine&)) const;
 };
 
 }  // namespace leasekeeper::simulation

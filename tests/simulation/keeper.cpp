@@ -71,9 +71,8 @@ void Keeper::perform(const Exit&) {
 void Keeper::perform(const Call& call) {
   auto done = expect_answer(call.id, call.timeout, Outcome::failed);
   if (call.target == Target::health || call.target == Target::ready) {
-    return world_.after(1ms, [this, done] {
-      done({listener_.controller_works() ? Outcome::ok : Outcome::failed});
-    });
+    return world_.after(
+        1ms, [this, done] { done({listener_.controller_works() ? Outcome::ok : Outcome::failed}); });
   }
   if (World::tracing() && call.target == Target::lease) {
     world_.note(name_, "call " + std::to_string(call.id) + (call.write ? " writes" : " reads"));

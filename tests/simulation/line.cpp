@@ -37,7 +37,8 @@ std::shared_ptr<Line::Stream> Line::watch(const Watch& watch, Server::Watcher on
 
   // Events keep their order.
   const auto forward = [this, stream = stream.get(), on_change = std::move(on_change)](const auto& change) {
-    stream->last_arrival = std::max(stream->last_arrival, world_.now() + delay(weather_.replies_late));
+    stream->last_arrival =
+        std::max(stream->last_arrival, world_.now() + delay(weather_.replies_late + weather_.events_late));
     travel(stream->connection, stream->last_arrival - world_.now(), [stream, on_change, change] {
       if (!stream->closed) on_change(change);
     });
@@ -78,7 +79,7 @@ int Line::connect(bool fresh) { return fresh ? ++connections_ : usual_connection
 
 void Line::travel(int connection, Duration delay, Task arrive) {
   world_.after(delay, [this, connection, arrive = std::move(arrive)]() mutable {
-    if (connection < first_live_connection_) return;
+    if (connection < first_live_connection_ || connection == dead_connection_) return;
     if (weather_.stalled) return stalled_.push_back(std::move(arrive));
     arrive();
   });

@@ -12,9 +12,10 @@ struct Weather {
   bool stalled = false;  // everything waits, and goes through afterwards
   Duration requests_late{};
   Duration replies_late{};
-  Duration jitter{};    // more delay each way, by chance, which reorders
-  int lost = 0;         // percent of requests, and of replies
-  int throttled = 0;    // percent of requests
+  Duration events_late{};  // on top of that, for watch events
+  Duration jitter{};       // more delay each way, by chance, which reorders
+  int lost = 0;            // percent of requests, and of replies
+  int throttled = 0;       // percent of requests
   Duration retry_after = 1s;
   bool denied = false;
   bool watch_denied = false;
@@ -42,7 +43,8 @@ class Line {
   void close(Stream& stream);
 
   void set(Weather weather);
-  void silence_connections() { first_live_connection_ = connections_ + 1; }  // new ones work
+  void silence_connections() { first_live_connection_ = connections_ + 1; }        // new ones work
+  void silence_calls() { dead_connection_ = usual_connection_ = ++connections_; }  // but not a watch
   void reset_connections();
 
   int requests() const { return requests_; }
@@ -62,6 +64,7 @@ class Line {
   int connections_ = 0;
   int usual_connection_ = 0;  // the one that answered last
   int first_live_connection_ = 0;
+  int dead_connection_ = -1;
   int requests_ = 0;
   int writes_ = 0;
 };

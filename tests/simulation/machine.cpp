@@ -18,7 +18,8 @@ Machine::Machine(World& world, Api& api, const Settings& settings, const std::st
       shim(world, clock, api.referee, name,
            {.on_report =
                 [this](const Report& report) {
-                  if (connected_) send(keeper.process, last_report_, [this, report] { keeper.handle(report); });
+                  if (connected_)
+                    send(keeper.process, last_report_, [this, report] { keeper.handle(report); });
                 },
             .on_death = [this] { on_shim_death(); }}),
       world_(world),

@@ -6,7 +6,8 @@ LeaseReply Server::read() const { return {lease_ ? Outcome::ok : Outcome::not_fo
 
 LeaseReply Server::write(const LeaseWrite& write) {
   const auto& base = write.base;
-  const bool matches = base ? lease_ && lease_->version == base->version && lease_->uid == base->uid : !lease_;
+  const bool matches =
+      base ? lease_ && lease_->version == base->version && lease_->uid == base->uid : !lease_;
   if (!matches) return {Outcome::conflict};
   commit({.uid = base ? base->uid : "uid" + std::to_string(++created_),
           .holder = write.holder,

@@ -1,0 +1,231 @@
+// Promises 2 and 6, and how quickly and cheaply the Lease changes hands.
+
+#include "simulation/scenario.h"
+
+namespace leasekeeper::simulation {
+namespace {
+
+void check_undisturbed(Cluster& cluster, int most_pauses) {
+  EVENTUALLY(cluster, cluster.machines[0].shim.works(), 3s);
+  cluster.world.run_for(2min);
+  CHECK(cluster.api.referee.terms() == 1);
+  CHECK(cluster.starts() == 1);
+  CHECK(cluster.pauses() <= most_pauses);
+  CHECK(cluster.api.lease.lease()->duration == 15s);
+  CHECK(cluster.machines[0].keeper.status().pressure == PressureLevel::healthy);
+}
+
+SCENARIO("the seven faults: all traffic stalls for 5s") {
+  cluster.start(2);
+  cluster.endure({.stalled = true}, 5s);
+  check_undisturbed(cluster, 0);
+}
+
+SCENARIO("the seven faults: all traffic stalls for 20s") {
+  cluster.start(2);
+  cluster.endure({.stalled = true}, 20s);
+  check_undisturbed(cluster, 1);
+}
+
+SCENARIO("the seven faults: connections are refused for 30s") {
+  auto& holder = cluster.start(2);
+  cluster.endure({.refused = true}, 30s);
+  EVENTUALLY(cluster, holder.shim.works(), 250ms + 20ms);
+  check_undisturbed(cluster, 1);
+}
+
+SCENARIO("the seven faults: replies are 3.5s late for 40s") {
+  cluster.start(2);
+  cluster.endure({.replies_late = 3500ms}, 40s);
+  check_undisturbed(cluster, 0);
+}
+
+SCENARIO("the seven faults: replies are 6s late for 40s") {
+  auto& holder = cluster.start(2);
+  cluster.endure({.replies_late = 6s}, 40s);
+  CHECK(holder.shim.works());
+  check_undisturbed(cluster, 1);
+}
+
+SCENARIO("the seven faults: a write commits, then its connection goes silent") {
+  cluster.start(2);
+  await_write(cluster);
+  for (auto& machine : cluster.machines) machine.line.silence_connections();
+  check_undisturbed(cluster, 0);
+}
+
+SCENARIO("the seven faults: open connections die silently") {
+  cluster.start(2);
+  for (auto& machine : cluster.machines) machine.line.silence_connections();
+  check_undisturbed(cluster, 0);
+}
+
+SCENARIO("an outage that is a little shorter than the slack never pauses the controller") {
+  cluster.start(2);
+  const auto weather = cluster.world.one_of<Weather>(
+      {{.refused = true}, {.stalled = true}, {.lost = 100}, {.throttled = 100}, {.denied = true}});
+  cluster.endure(weather, cluster.settings.timings.slack() - 300ms);
+  check_undisturbed(cluster, 0);
+}
+
+SCENARIO("any run of outages shorter than --max-outage costs no restart and no change of leader") {
+  cluster.start(3);
+  for (int outages = 0; outages < 5; ++outages) {
+    const auto weather = cluster.world.one_of<Weather>(
+        {{.refused = true}, {.stalled = true}, {.lost = 100}, {.throttled = 100}, {.denied = true}});
+    cluster.endure(weather, cluster.world.between(0s, 110s));
+    EVENTUALLY(cluster, cluster.machines[0].shim.works(), 5s);
+    cluster.world.run_for(cluster.world.between(3s, 20s));
+  }
+  check_undisturbed(cluster, 5);
+}
+
+SCENARIO("standbys that were cut off too leave the holder time to come back") {
+  auto& holder = cluster.start(3);
+  cluster.endure({.refused = true}, 1min);
+  holder.line.set({.refused = true});
+  cluster.world.run_for(10s);
+  holder.line.set({});
+  check_undisturbed(cluster, 1);
+}
+
+SCENARIO("a long Retry-After does not hold back the last attempts to renew") {
+  cluster.start(2);
+  cluster.endure({.throttled = 100, .retry_after = 30s}, 4s);
+  check_undisturbed(cluster, 0);
+}
+
+SCENARIO("a standby obeys Retry-After") {
+  cluster.start(2);
+  auto& line = cluster.machines[1].line;
+  line.set({.throttled = 100, .retry_after = 30s});
+  line.reset_connections();
+  const int before = line.requests();
+  cluster.world.run_for(2min);
+  CHECK(line.requests() - before <= 15);
+}
+
+SCENARIO("past --max-outage the paused controller is killed, and a fresh one follows") {
+  auto& holder = cluster.start(1);
+  cluster.endure({.refused = true}, 3min);
+  EVENTUALLY(cluster, holder.shim.works(), 3s);
+  REQUIRE(holder.shim.starts.size() == 2);
+  CHECK(holder.shim.starts[1].reason == StartReason::outage);
+}
+
+SCENARIO("the pause signal comes ahead of the pause, and the resume signal after it") {
+  cluster.settings.guard.pause_signal = SIGUSR1;
+  cluster.settings.guard.resume_signal = SIGUSR2;
+  auto& holder = cluster.start(1);
+  cluster.set_weather({.refused = true});
+  EVENTUALLY(cluster, !holder.shim.signals.empty(), 9s);
+  CHECK(holder.shim.executing());
+  cluster.endure({.refused = true}, 10s);
+  check_undisturbed(cluster, 1);
+  CHECK(holder.shim.signals == std::vector{SIGUSR1, SIGUSR2});
+}
+
+SCENARIO("a keeper that crashes and comes back within the permit costs the controller nothing") {
+  auto& holder = cluster.start(2);
+  holder.restart_delay = cluster.world.between(10ms, 7s);
+  holder.keeper.kill();
+  check_undisturbed(cluster, 0);
+}
+
+SCENARIO("a start is held back while the API server is slow, but for --max-outage at most") {
+  auto& holder = cluster.start(1);
+  cluster.set_weather({.replies_late = 1500ms});
+  cluster.world.run_for(20s);
+  holder.shim.crash_controller();
+  cluster.world.run_for(110s);
+  CHECK(cluster.starts() == 1);
+  EVENTUALLY(cluster, holder.shim.works(), 15s);
+}
+
+SCENARIO("--pause-on-pressure keeps the Lease and bounds each pause") {
+  cluster.settings.pause_on_pressure = true;
+  auto& holder = cluster.start(2);
+  cluster.set_weather({.replies_late = 1500ms});
+  EVENTUALLY(cluster, holder.shim.pauses == 1, 10s);
+  EVENTUALLY(cluster, holder.shim.works(), 31s);
+  cluster.set_weather({});
+  check_undisturbed(cluster, 1);
+}
+
+SCENARIO("a handover takes two writes, however many stand by") {
+  auto& holder = cluster.start(20);
+  cluster.world.run_for(40s);
+  await_write(cluster);
+  holder.restart_delay = 1h;
+  const int before = cluster.writes();
+  holder.terminate();
+  EVENTUALLY(cluster, cluster.starts() == 2, 100ms);
+  CHECK(cluster.writes() - before == 2);
+}
+
+SCENARIO("in a rolling update, nobody hangs back for a standby that has left") {
+  auto& holder = cluster.start(2);
+  auto& old_standby = cluster.machines[1];
+  EVENTUALLY(cluster, cluster.api.lease.lease()->annotations.contains(annotation::next), 1min);
+  auto& successor = cluster.add_machine();
+  cluster.world.run_for(1s);
+  holder.restart_delay = old_standby.restart_delay = 1h;
+  old_standby.keeper.handle(Shutdown{});
+  EVENTUALLY(cluster, !old_standby.keeper.alive(), 100ms);
+  holder.terminate();
+  EVENTUALLY(cluster, successor.shim.works(), 100ms);
+}
+
+SCENARIO("a keeper whose rights are gone leaves without waiting to release") {
+  cluster.settings.form = Form::wrapper;
+  auto& holder = cluster.start(1);
+  cluster.set_weather({.denied = true});
+  holder.terminate();
+  EVENTUALLY(cluster, !holder.keeper.alive(), 200ms);
+}
+
+SCENARIO("after a crash, a standby takes over at the expiry") {
+  auto& holder = cluster.start(2);
+  await_write(cluster);
+  holder.restart_delay = 1h;
+  holder.shim.kill();
+  EVENTUALLY(cluster, cluster.machines[1].shim.works(), 15s + 100ms);
+}
+
+SCENARIO("get, create and update are enough") {
+  auto& holder = cluster.start(2);
+  cluster.set_weather({.watch_denied = true});
+  for (auto& machine : cluster.machines) machine.line.reset_connections();
+  cluster.world.run_for(10s);
+  holder.restart_delay = 1h;
+  holder.terminate();
+  EVENTUALLY(cluster, cluster.machines[1].shim.works(), 2200ms);
+}
+
+SCENARIO("a standby that was denied is ready again once the right is back") {
+  cluster.start(2);
+  cluster.endure({.denied = true}, 6s);
+  check_undisturbed(cluster, 0);
+  CHECK(cluster.machines[1].keeper.status().ready);
+}
+
+SCENARIO("a standby leaves a dead connection, though its watch lives on another") {
+  cluster.start(2);
+  auto& standby = cluster.machines[1];
+  standby.line.silence_calls();
+  cluster.world.run_for(3min);
+  CHECK(standby.keeper.status().pressure == PressureLevel::healthy);
+}
+
+SCENARIO("a keeper follows a client-go holder, and takes over from it") {
+  auto& candidate = cluster.add_client_go();
+  EVENTUALLY(cluster, candidate.leads(), 1s);
+  auto& standby = cluster.add_machine();
+  cluster.world.run_for(1min);
+  CHECK(standby.line.writes() == 0);
+  candidate.quit();
+  EVENTUALLY(cluster, standby.shim.works(), 50ms);
+}
+
+}  // namespace
+}  // namespace leasekeeper::simulation

@@ -1,0 +1,157 @@
+// Promises 5 and 6: stuck controllers, always-on replicas, and requests.
+
+#include "simulation/scenario.h"
+
+namespace leasekeeper::simulation {
+namespace {
+
+void make_always_on(Cluster& cluster) {
+  cluster.settings.guard.mode = Mode::always_on;
+  cluster.settings.drain_time = 5s;
+}
+
+SCENARIO("a stuck controller is restarted in place") {
+  cluster.settings.checks.health = true;
+  auto& holder = cluster.start(2);
+  holder.shim.wedge_controller();
+  EVENTUALLY(cluster, holder.shim.starts.size() == 2, 35s);
+  CHECK(holder.shim.starts[1].reason == StartReason::stuck);
+  CHECK(cluster.api.referee.terms() == 1);
+}
+
+SCENARIO("when restarts do not help, another replica leads") {
+  cluster.settings.checks = {.health = true, .start_timeout = 10s};
+  cluster.settings.max_restarts = 2;
+  auto& holder = cluster.start(2);
+  holder.shim.habits.always_stuck = true;
+  holder.shim.wedge_controller();
+  EVENTUALLY(cluster, cluster.machines[1].shim.works(), 2min);
+  CHECK(holder.shim.starts.size() == 3);
+}
+
+SCENARIO("a lone replica campaigns again after yielding, and evicts its pod the second time") {
+  cluster.settings.checks = {.health = true, .start_timeout = 10s};
+  cluster.settings.max_restarts = 1;
+  cluster.settings.evict_when_stuck = true;
+  auto& holder = cluster.start(1);
+  holder.shim.habits.always_stuck = true;
+  holder.shim.wedge_controller();
+  EVENTUALLY(cluster, cluster.api.referee.terms() == 2, 2min);
+  CHECK(holder.keeper.evictions == 0);
+  EVENTUALLY(cluster, holder.keeper.evictions == 1, 2min);
+}
+
+SCENARIO("a healthy run resets the count of restarts") {
+  cluster.settings.max_restarts = 1;
+  auto& holder = cluster.start(2);
+  for (int crashes = 0; crashes < 4; ++crashes) {
+    holder.shim.crash_controller();
+    cluster.world.run_for(65s);
+  }
+  CHECK(holder.shim.starts.size() == 5);
+  CHECK(cluster.api.referee.terms() == 1);
+}
+
+SCENARIO("a pause is not taken for being stuck") {
+  cluster.settings.checks.health = true;
+  auto& holder = cluster.start(2);
+  cluster.endure({.refused = true}, 100s);
+  cluster.world.run_for(2min);
+  CHECK(holder.keeper.count(Decision::Kind::stuck) == 0);
+  CHECK(cluster.starts() == 1);
+}
+
+SCENARIO("a log match during an outage is acted on afterwards") {
+  if (cluster.world.percent(50)) make_always_on(cluster);
+  auto& holder = cluster.start(1);
+  cluster.set_weather(cluster.world.one_of<Weather>({{.refused = true}, {.stalled = true}}));
+  cluster.world.run_for(cluster.world.between(20ms, 5s));
+  holder.shim.log_fatal_line();
+  cluster.world.run_for(1min);
+  CHECK(holder.shim.signals.empty());
+  cluster.set_weather({});
+  EVENTUALLY(cluster, holder.shim.works(), 15s);
+}
+
+SCENARIO("after a long outage, always-on replicas restart once each, one at a time") {
+  make_always_on(cluster);
+  cluster.settings.checks.health = true;
+  cluster.start(3);
+  cluster.endure({.refused = true}, 3min);
+  CHECK(cluster.starts() == 3);
+  const auto two_are_out = [&] {
+    return std::count_if(cluster.machines.begin(), cluster.machines.end(),
+                         [](auto& each) { return !each.keeper.status().ready; }) > 1;
+  };
+  CHECK_FALSE(cluster.world.run_until(two_are_out, 2min));
+  for (const auto& machine : cluster.machines) {
+    REQUIRE(machine.shim.starts.size() == 2);
+    CHECK(machine.shim.starts[1].reason == StartReason::outage);
+  }
+}
+
+SCENARIO("a short outage restarts no always-on replica") {
+  make_always_on(cluster);
+  cluster.start(3);
+  cluster.endure({.stalled = true}, 100s);
+  cluster.world.run_for(2min);
+  CHECK(cluster.starts() == 3);
+}
+
+SCENARIO("an outage that a restart caused is no reason for another") {
+  make_always_on(cluster);
+  cluster.settings.guard.max_outage = 20s;
+  auto& host = cluster.start(2);
+  host.shim.log_fatal_line();
+  EVENTUALLY(cluster, !host.shim.signals.empty(), 15s);
+  cluster.endure({.refused = true}, 40s);
+  cluster.world.run_for(5min);
+  CHECK(cluster.starts() == 3);
+}
+
+SCENARIO("an always-on controller that exits is started again with no API server, or no keeper") {
+  make_always_on(cluster);
+  auto& host = cluster.start(1);
+  cluster.set_weather({.refused = true});
+  host.restart_delay = 1h;
+  if (cluster.world.percent(50)) host.keeper.kill();
+  for (std::size_t starts = 2; starts < 10; ++starts) {
+    host.shim.crash_controller();
+    EVENTUALLY(cluster, host.shim.starts.size() == starts, 11s);
+  }
+}
+
+SCENARIO("a restart request is obeyed once, even if the keeper then crashes") {
+  auto& holder = cluster.start(2);
+  cluster.annotate(annotation::restart, "0:x");
+  EVENTUALLY(cluster, holder.shim.starts.size() == 2, 1s);
+  CHECK(holder.shim.starts[1].reason == StartReason::requested);
+  holder.keeper.kill();
+  cluster.world.run_for(1min);
+  CHECK(cluster.starts() == 2);
+  CHECK(cluster.api.referee.terms() == 1);
+}
+
+SCENARIO("a request to an earlier term is dropped") {
+  auto& holder = cluster.start(2);
+  holder.restart_delay = 1h;
+  holder.shim.kill();
+  cluster.annotate(annotation::step_down, "0:x");
+  cluster.world.run_for(2min);
+  CHECK(cluster.machines[1].shim.works());
+  CHECK(cluster.starts() == 2);
+  CHECK_FALSE(cluster.api.lease.lease()->annotations.contains(annotation::step_down));
+}
+
+SCENARIO("a pause request stands for whoever holds the Lease, until it runs out") {
+  auto& holder = cluster.start(2);
+  cluster.annotate(annotation::pause, std::to_string((cluster.world.now() + 5min) / 1ms));
+  EVENTUALLY(cluster, holder.shim.pauses == 1, 1s);
+  holder.restart_delay = 1h;
+  holder.terminate();
+  CHECK_FALSE(cluster.world.run_until([&] { return cluster.working() > 0; }, 295s));
+  EVENTUALLY(cluster, cluster.machines[1].shim.works(), 10s);
+}
+
+}  // namespace
+}  // namespace leasekeeper::simulation
