@@ -68,7 +68,7 @@ Node Node::strings(const std::vector<std::string>& texts) {
 
 Node Node::mapping(std::vector<std::pair<std::string, Node>> entries) {
   Node node{.kind = Kind::mapping};
-  for (auto& [name, value] : entries) node.set(name, std::move(value));
+  for (auto& entry : entries) node.set(entry.first, std::move(entry.second));
   return node;
 }
 
