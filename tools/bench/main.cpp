@@ -3,10 +3,10 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
-#include <future>
-#include <list>
+#include <mutex>
+#include <set>
+#include <thread>
 
 #include "bench/part.h"
 #include "cli/flags.h"
@@ -48,35 +48,47 @@ Parts choose_parts(Words names) {
   return parts;
 }
 
-// A job has a thread to itself even when it runs alone, since its processes and connections end with that.
-void run_jobs(const Parts& parts, const Setting& setting) {
-  std::vector<Job> jobs;
+struct Task {
+  Job job;
+  const Part* part;
+};
+
+// Returns the parts that failed. A job has a thread to itself even when it runs alone, since its processes
+// and connections end with that.
+std::set<const Part*> run_jobs(const Parts& parts, const Setting& setting) {
+  std::vector<Task> tasks;
   for (const auto& part : parts) {
-    for (const auto& job : part->jobs()) jobs.insert(jobs.end(), job.copies, job);
+    for (const auto& job : part->jobs()) tasks.insert(tasks.end(), job.copies, {job, part.get()});
   }
-  std::stable_sort(jobs.begin(), jobs.end(), [](const Job& a, const Job& b) { return a.stage < b.stage; });
+  std::stable_sort(tasks.begin(), tasks.end(),
+                   [](const Task& a, const Task& b) { return a.job.stage < b.job.stage; });
 
   const Time began = now();
-  std::atomic<int> done = 0;
-  const auto run = [&](const Job& job) {
+  std::mutex mutex;
+  std::set<const Part*> failed;
+  int done = 0;
+  const auto run = [&](const Task& task) {
+    std::string failure;
     try {
-      job.run(setting);
+      task.job.run(setting);
     } catch (const std::exception& error) {
-      fmt::print(stderr, "error: {}: {}\n", job.name, error.what());
-      throw;
+      failure = fmt::format(" FAILED: {}", error.what());
     }
-    fmt::print("{:4}s  {:2} of {}  {}\n", (now() - began) / 1s, ++done, jobs.size(), job.name);
+    const std::lock_guard lock(mutex);
+    if (!failure.empty()) failed.insert(task.part);
+    fmt::print("{:4}s  {:2} of {}  {}{}\n", (now() - began) / 1s, ++done, tasks.size(), task.job.name,
+               failure);
   };
-  for (auto next = jobs.begin(); next != jobs.end();) {
-    const Stage stage = next->stage;
-    std::list<std::future<void>> running;
+  for (auto next = tasks.begin(); next != tasks.end();) {
+    const Job& first = next->job;
+    std::vector<std::jthread> running;
     do {
-      running.push_back(std::async(std::launch::async, run, *next++));
-    } while (stage != Stage::alone && next != jobs.end() && next->stage == stage);
+      running.emplace_back(run, *next++);
+    } while (first.stage != Stage::alone && next != tasks.end() && next->job.stage == first.stage);
     fmt::print("{:4}s  started {}\n", (now() - began) / 1s,
-               stage == Stage::alone ? next[-1].name : fmt::format("{} jobs side by side", running.size()));
-    for (auto& job : running) job.get();
+               running.size() == 1 ? first.name : fmt::format("{} jobs side by side", running.size()));
   }
+  return failed;
 }
 
 // Hundreds of replicas need more descriptors than the usual soft limit.
@@ -99,13 +111,16 @@ int benchmark(const cli::Arguments& arguments) {
   fmt::print("Starting etcd and kube-apiserver on loopback. All parts together take about ten minutes.\n");
   Audit audit;
   const ControlPlane control_plane(audit.api_server_flags());
-  run_jobs(parts, {control_plane.api(), audit, binary});
+  const auto failed = run_jobs(parts, {control_plane.api(), audit, binary});
 
   Report report;
-  for (const auto& part : parts) part->report(report);
+  for (const auto& part : parts) {
+    if (!failed.contains(part.get())) part->report(report);
+  }
   fmt::print("\n{}\nWrote {} and {}\n", markdown(report),
              write_file(results + "/benchmark.md", markdown(report)),
              write_file(results + "/benchmark.svg", svg(report.comparisons)));
+  if (!failed.empty()) throw std::runtime_error("the parts whose jobs failed are left out");
   return 0;
 }
 

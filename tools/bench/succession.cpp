@@ -3,7 +3,6 @@
 #include <stdexcept>
 
 #include "bench/group.h"
-#include "core/lease.h"
 
 namespace leasekeeper::bench {
 namespace {
@@ -34,7 +33,7 @@ class Handover final : public Part {
  public:
   std::vector<Job> jobs() override {
     return {{Stage::busy, "client-go hands over", repeat(Elector::client_go, 10, client_go_), 4},
-            {Stage::calm, "handovers in a rollout", [this](const Setting& setting) { roll_out(setting); }, 4},
+            {Stage::calm, "handovers in a rollout", [this](const Setting& setting) { roll_out(setting); }, 7},
             {Stage::alone, "handovers", repeat(Elector::leasekeeper, 25, leasekeeper_)},
             {Stage::alone, "bare Lease writes", [this](const Setting& setting) { write_lease(setting); }}};
   }
@@ -62,12 +61,11 @@ class Handover final : public Part {
     };
   }
 
-  // The standby that put its name down to go first is gone by the time the leader leaves.
+  // Within a Lease duration the standby puts its name down to go first. It is gone when the leader leaves.
   void roll_out(const Setting& setting) {
     Group group(setting, Elector::leasekeeper, 2);
-    for (int i = 0; i < 4; ++i) {
-      eventually("the standby has put its name down",
-                 [&] { return bool(group.site().lease()["metadata"]["annotations"][annotation::next]); });
+    for (int i = 0; i < 3; ++i) {
+      sleep_between(timings.lease_duration, timings.lease_duration + timings.retry_period);
       group.replace_standby();
       let_settle(Elector::leasekeeper);
       rollout_.add(hand_over(group));
