@@ -31,7 +31,7 @@ std::string campaign_pattern(const std::string& lease) {
   return R"(ttempting to acquire leader lease.*[\s"=])" + RE2::QuoteMeta(lease) + R"((\.\.\.|["\s\\]|$))";
 }
 
-LineMatcher::LineMatcher(const std::vector<std::string>& patterns) {
+LineMatcher::LineMatcher(const std::vector<std::string>& patterns) : prefilter_(patterns) {
   for (const auto& pattern : patterns) patterns_.push_back(compile(pattern));
 }
 
@@ -55,7 +55,8 @@ std::optional<std::string> LineMatcher::feed(std::string_view bytes) {
   return match;
 }
 
-std::optional<std::string> LineMatcher::search(std::string_view lines) const {
+std::optional<std::string> LineMatcher::search(std::string_view lines) {
+  if (!prefilter_.may_match(lines)) return std::nullopt;
   for (const auto& pattern : patterns_) {
     re2::StringPiece found;
     if (!pattern->Match({lines.data(), lines.size()}, 0, lines.size(), RE2::UNANCHORED, &found, 1)) continue;

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "process/prefilter.h"
+
 namespace re2 {
 class RE2;
 }
@@ -30,9 +32,10 @@ class LineMatcher {
   std::optional<std::string> feed(std::string_view bytes);
 
  private:
-  std::optional<std::string> search(std::string_view lines) const;
+  std::optional<std::string> search(std::string_view lines);
 
   std::vector<std::shared_ptr<const re2::RE2>> patterns_;
+  Prefilter prefilter_;
   std::string unfinished_;
 };
 

@@ -5,6 +5,7 @@ process_sources = files(
   'launch.cpp',
   'line_matcher.cpp',
   'output.cpp',
+  'prefilter.cpp',
   'protocol.cpp',
   'reaper.cpp',
   'share.cpp',
