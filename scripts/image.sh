@@ -28,7 +28,7 @@ image() {
   mkdir -p build "$tools_dir"
   need_base_image
   say "Building $image_name (log: build/image.log)"
-  # With the same compiler cache and warnings as ./dev build, most of what that compiled is not compiled again.
+  # With the cache and warnings of ./dev build, its work is reused wherever the system headers are the same.
   local cache
   cache=$(ccache --get-config cache_dir)
   mkdir -p "$cache"

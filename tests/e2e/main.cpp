@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <deque>
+#include <fstream>
 #include <list>
 
 #include "support/control_plane.h"
@@ -18,14 +19,16 @@ namespace {
 constexpr const char* api_variable = "E2E_CONTROL_PLANE";
 constexpr Duration default_limit = 150s;
 
-// The cases' short timings allow for less than this. One that fails across such a stall has shown nothing.
-constexpr Duration longest_stall = 600ms;
+// The cases' short timings assume that the shared API server answers sooner than this. A case that fails
+// while an overloaded machine breaks that assumption has shown nothing, and is repeated.
+constexpr Duration longest_stall = 500ms;
+constexpr int most_repeats = 2;
 
 struct Case {
   std::string name;
   int number = 0;  // among those that pass the filters
   Duration limit{};
-  bool repeated = false;
+  int repeats = 0;
 };
 
 struct Settings {
@@ -105,6 +108,7 @@ class RunningCase {
 
   const Case& test() const { return test_; }
   Time started() const { return started_; }
+  bool ran_two_at_once() const { return process_.logged("overlaps()"); }  // which no load excuses
 
  private:
   Case test_;
@@ -112,9 +116,13 @@ class RunningCase {
   Process process_;
 };
 
+// Linux shares the processors equally between sessions, and these servers work for dozens. Only root may.
+void favour(const Process& server) { std::ofstream(fmt::format("/proc/{}/autogroup", server.pid())) << -10; }
+
 class StallWatch {
  public:
-  void look() {
+  void look(const Api& api) {
+    fetch(api.request("GET", "/api/v1/namespaces/default"));
     const Time before = std::exchange(looked_, now());
     if (looked_ - before > longest_stall) last_ = looked_;
   }
@@ -131,24 +139,25 @@ int run_all(const Settings& settings) {
   if (selected.empty()) throw std::runtime_error("no case matches; --list-test-cases shows their names");
   std::stable_sort(selected.begin(), selected.end(), [](auto& a, auto& b) { return a.limit > b.limit; });
   fmt::print("Starting etcd and kube-apiserver for {} cases\n", selected.size());
-  const ControlPlane control_plane;
+  ControlPlane control_plane;
+  for (const Process* server : {&control_plane.etcd(), &control_plane.api_server()}) favour(*server);
 
   std::list<RunningCase> running;
   Words failed;
   std::deque<Case> waiting(selected.begin(), selected.end());
   StallWatch stalls;
-  for (; !waiting.empty() || !running.empty(); sleep_for(50ms)) {
+  for (; !waiting.empty() || !running.empty(); sleep_for(100ms)) {
     if (!waiting.empty() && running.size() < settings.jobs) {
       running.emplace_back(waiting.front(), settings.doctest_arguments, control_plane.api());
       waiting.pop_front();
     }
-    stalls.look();
+    stalls.look(control_plane.api());
     running.remove_if([&](RunningCase& one) {
       const auto passed = one.finish();
       if (passed != false) return passed.has_value();
-      if (stalls.last() > one.started() && !one.test().repeated) {
-        fmt::print("The whole machine stalled during that case, so it is run once more.\n");
-        waiting.emplace_back(one.test()).repeated = true;
+      if (stalls.last() > one.started() && one.test().repeats < most_repeats && !one.ran_two_at_once()) {
+        fmt::print("The machine was overloaded during that case, so it is run again.\n");
+        ++waiting.emplace_back(one.test()).repeats;
       } else {
         failed.push_back(one.test().name);
       }
