@@ -21,7 +21,11 @@ Settings random_settings(World& world) {
                     .max_outage = duration * world.one_of({0, 1, 8}),
                     .pause_notice = period,
                     .before_start = world.percent(15)};
-  settings.checks = {.health = true, .start_timeout = duration};
+  const bool by_metrics = world.percent(25);
+  settings.checks = {.health = !by_metrics,
+                     .metrics = by_metrics,
+                     .start_timeout = duration,
+                     .max_reconcile_time = duration};
   settings.max_restarts = world.one_of({0, 1, 5});
   settings.pause_on_pressure = settings.exclusive() && world.percent(15);
   settings.slow_latency = period / 2;

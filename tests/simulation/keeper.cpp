@@ -69,18 +69,27 @@ void Keeper::perform(const Exit&) {
 }
 
 void Keeper::perform(const Call& call) {
-  auto done = expect_answer(call.id, call.timeout, Outcome::failed);
-  if (call.target == Target::health || call.target == Target::ready) {
-    return world_.after(
-        1ms, [this, done] { done({listener_.controller_works() ? Outcome::ok : Outcome::failed}); });
+  if (call.target == Target::health || call.target == Target::ready || call.target == Target::metrics) {
+    under_way_.emplace(call.id, nullptr);
+    return process.post(1ms, [this, call] { ask_controller(call); });
   }
+  auto done = expect_answer(call.id, call.timeout, Outcome::failed);
   if (World::tracing() && call.target == Target::lease) {
     world_.note(name_, "call " + std::to_string(call.id) + (call.write ? " writes" : " reads"));
   }
   line_.call(call.write.has_value(), call.fresh_connection, service(call), std::move(done));
 }
 
+void Keeper::ask_controller(const Call& call) {
+  if (!forget(call.id)) return;
+  const auto hung_for = listener_.controller_hung_for();
+  const bool passes = hung_for && (call.target == Target::metrics || *hung_for == 0s);
+  handle(Answer{
+      call.id, {passes ? Outcome::ok : Outcome::failed}, {.longest_work_item = hung_for.value_or(0s)}});
+}
+
 std::function<LeaseReply()> Keeper::service(const Call& call) {
+  if (call.target == Target::own_lease) return [this] { return api_.own_lease.read(); };
   if (call.target == Target::version) return [] { return LeaseReply{Outcome::ok}; };
   auto& server = call.target == Target::turn ? api_.turn : api_.lease;
   if (!call.write) return [&server] { return server.read(); };

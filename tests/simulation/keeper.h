@@ -11,10 +11,12 @@ namespace leasekeeper::simulation {
 
 // What every machine reaches through its line.
 struct Api {
-  explicit Api(World& world) : lease(world, "lease"), turn(world, "turn"), referee(world, lease) {}
+  explicit Api(World& world)
+      : lease(world, "lease"), turn(world, "turn"), own_lease(world, "own"), referee(world, lease) {}
 
   Server lease;
   Server turn;
+  Server own_lease;
   Referee referee;
 };
 
@@ -26,7 +28,7 @@ class Keeper {
  public:
   struct Listener {
     std::function<void(const Order&)> on_order;
-    std::function<bool()> controller_works;
+    std::function<std::optional<Duration>()> controller_hung_for;  // none while it cannot answer
     Task on_death;
   };
 
@@ -53,6 +55,7 @@ class Keeper {
   void perform(const Evict&) { ++evictions; }
   void perform(const Exit&);
 
+  void ask_controller(const Call& call);
   std::function<LeaseReply()> service(const Call& call);
   std::function<void(LeaseReply)> expect_answer(CallId id, Duration timeout, Outcome at_timeout);
   bool forget(CallId id);

@@ -13,7 +13,7 @@ Machine::Machine(World& world, Api& api, const Settings& settings, const std::st
                   [this](const Order& order) {
                     if (connected_) send(shim.process, last_order_, [this, order] { shim.handle(order); });
                   },
-              .controller_works = [this] { return shim.works(); },
+              .controller_hung_for = [this] { return shim.hung_for(); },
               .on_death = [this] { on_keeper_death(); }}),
       shim(world, clock, api.referee, name,
            {.on_report =

@@ -61,6 +61,36 @@ SCENARIO("a pause is not taken for being stuck") {
   CHECK(cluster.starts() == 1);
 }
 
+SCENARIO("a work item is timed only while the controller runs with an API server") {
+  cluster.settings.checks = {.metrics = true, .max_reconcile_time = 1min};
+  auto& holder = cluster.start(1);
+  holder.shim.wedge_controller();
+  cluster.endure({.refused = true}, 100s);
+  cluster.world.run_for(55s);
+  CHECK(cluster.starts() == 1);
+  EVENTUALLY(cluster, cluster.starts() == 2, 20s);
+}
+
+SCENARIO("the controller's own Lease going quiet means stuck, except in an outage") {
+  make_always_on(cluster);
+  cluster.settings.checks.own_lease = true;
+  cluster.api.own_lease.write({.holder = "own", .duration = 15s});
+  cluster.start(1);
+  const auto renew_for = [&](Duration time) {
+    for (; time > 0s; time -= 2s) {
+      cluster.api.own_lease.edit([](LeaseRecord& record) { record.renew_time += "+"; });
+      cluster.world.run_for(2s);
+    }
+  };
+  renew_for(1min);
+  cluster.endure({.refused = true}, 100s);
+  cluster.world.run_for(20s);
+  renew_for(1min);
+  cluster.world.run_for(25s);
+  CHECK(cluster.starts() == 1);
+  EVENTUALLY(cluster, cluster.starts() == 2, 40s);
+}
+
 SCENARIO("a log match during an outage is acted on afterwards") {
   if (cluster.world.percent(50)) make_always_on(cluster);
   auto& holder = cluster.start(1);

@@ -63,7 +63,8 @@ void Shim::perform(const Guard::Launch& launch) {
   if (settings_.mode == Mode::exclusive && !term_) world_.fail(name_ + " starts a process with no term");
   is_controller_ = !launch.before_start;
   main_exited_ = stop_signalled_ = false;
-  stuck_ = habits.always_stuck;
+  stuck_since_.reset();
+  if (habits.always_stuck) wedge_controller();
   referee_.check();
 
   ++pid_;
@@ -116,9 +117,14 @@ void Shim::exit_after(Duration delay, int status) {
 
 void Shim::crash_controller(int status) { exit_after(0s, status); }
 
+std::optional<Duration> Shim::hung_for() const {
+  if (!executing() || !is_controller_ || stop_signalled_) return std::nullopt;
+  return stuck_since_ ? world_.now() - *stuck_since_ + 1ns : 0ns;
+}
+
 void Shim::log_fatal_line() {
   if (!guard_ || !works()) return;
-  stuck_ = true;
+  wedge_controller();
   tell(0s, Guard::LogMatched{guard_->report().process, "lost"});
 }
 

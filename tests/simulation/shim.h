@@ -35,12 +35,13 @@ class Shim {
   void handle(const Guard::Event& event);
 
   void crash_controller(int status = 1);
-  void wedge_controller() { stuck_ = true; }
+  void wedge_controller() { stuck_since_ = stuck_since_.value_or(world_.now()); }
   void log_fatal_line();
 
   bool alive() const { return guard_.has_value(); }
   bool executing() const { return tree_ == Tree::executing; }
-  bool works() const { return executing() && is_controller_ && !stuck_ && !stop_signalled_; }
+  bool works() const { return executing() && is_controller_ && !stuck_since_ && !stop_signalled_; }
+  std::optional<Duration> hung_for() const;  // zero while it works; none while it cannot answer
   const std::optional<Term>& term() const { return term_; }  // in which the controller was started
 
   Process process;
@@ -79,7 +80,7 @@ class Shim {
   bool is_controller_ = false;
   bool main_exited_ = false;
   bool stop_signalled_ = false;
-  bool stuck_ = false;
+  std::optional<Duration> stuck_since_;
 };
 
 }  // namespace leasekeeper::simulation
