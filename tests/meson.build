@@ -13,6 +13,7 @@ subdir('support')
 # Each folder that mirrors src/ adds its files to unit_sources.
 unit_sources = files('unit_main.cpp')
 subdir('core')
+subdir('base')
 subdir('inject')
 subdir('kube')
 subdir('cli')

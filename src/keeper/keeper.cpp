@@ -58,7 +58,7 @@ void explain_timings(const Settings& settings) {
     longer = "pauses the controller" + (max_outage > 0s ? ", for up to " + format_duration(max_outage) : "");
   }
   log::info(
-      "an API outage of up to {} passes without a pause, and a longer one {}; "
+      "an API outage of up to about {} passes without a pause, and a longer one {}; "
       "a failover takes up to {} after a crash, and moments after a clean stop",
       format_duration(timings.slack()), longer, format_duration(timings.lease_duration));
 }

@@ -1,1 +1,1 @@
-unit_sources += files('commands_test.cpp')
+unit_sources += files('commands_test.cpp', 'reference_test.cpp')

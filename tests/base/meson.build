@@ -1,0 +1,1 @@
+unit_sources += files('text_test.cpp')
