@@ -23,13 +23,24 @@ void Checks::advance(Step& step, const Report& report) {
     running_ = running;
     start_afresh(step);
   }
-  if (!running) return;
 
   const bool outage = pressure_.level() == PressureLevel::unreachable;
   if (outage || (pressure_.last_outage() && pressure_.last_outage()->ended > since_)) start_afresh(step);
-  if (pressure_.level() != PressureLevel::healthy) findings_.own_lease_quiet_since = step.now;
 
   const auto& wanted = settings_.checks;
+  if (report.state == ControllerState::starting && wanted.start_timeout > 0s &&
+      step.due(since_ + wanted.start_timeout)) {
+    findings_.overdue =
+        "--before-start did not end within the start timeout of " + format_duration(wanted.start_timeout);
+  }
+  if (!running) return;
+
+  // Where we cannot write a Lease, or only slowly, neither can the controller.
+  auto& quiet_since = findings_.own_lease_quiet_since;
+  quiet_since = pressure_.level() == PressureLevel::healthy
+                    ? std::max(quiet_since, contact_.write_failed_at())
+                    : step.now;
+
   const bool starting = step.now < since_ + wanted.start_timeout;
   if (wanted.health) poll(step, findings_.health, Target::health, starting);
   if (wanted.ready) poll(step, findings_.ready, Target::ready, starting);

@@ -46,6 +46,7 @@ std::optional<Contact::Pending> Contact::finish(Step& step, const Answer& answer
   } else if (unanswered_since_ != never) {
     unanswered_since_ = step.now;
   }
+  if (call.write_base && reply.outcome == Outcome::failed) write_failed_at_ = step.now;
   switch (reply.outcome) {
     case Outcome::ok:
     case Outcome::conflict:

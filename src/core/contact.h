@@ -40,6 +40,7 @@ class Contact {
   Time last_news() const { return last_news_; }
   Time gap_ended() const { return gap_ended_; }
   Time retry_after() const { return retry_after_; }
+  Time write_failed_at() const { return write_failed_at_; }
   Outcome last_outcome() const { return last_outcome_; }
 
   // When we sent the first call that the server has not responded to in any way; `never` if there is none.
@@ -56,6 +57,7 @@ class Contact {
   Time last_news_ = long_ago;
   Time gap_ended_ = long_ago;
   Time retry_after_ = long_ago;
+  Time write_failed_at_ = long_ago;
   Time silent_since_ = never;
   Time unanswered_since_ = never;  // when a call failed or will be late, with no response to any since
   Duration latency_{};

@@ -79,7 +79,7 @@ void Election::observe(Step& step, News news) {
     grant(step, *committed);
   } else if (term_ && record->duration != granted_duration_) {
     // Somebody edited the duration, and the standbys now count against theirs.
-    limit_permit(step.now + record->duration - timings_.margin());
+    limit_permit(step.now + std::max<Duration>(record->duration - timings_.margin(), 0s));
     renewed_at_ = std::min(renewed_at_, step.now - timings_.retry_period);
   }
   std::erase_if(claims_, [&](const Claim& claim) { return claim.base != view_.version(); });

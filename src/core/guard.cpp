@@ -8,6 +8,7 @@ namespace {
 using State = ControllerState;
 
 constexpr Duration restart_delay_without_keeper = 1s;
+constexpr Duration least_time_to_freeze = 20ms;  // for a shim that was itself held up
 
 }  // namespace
 
@@ -129,7 +130,7 @@ void Guard::tend_running() {
 
   report_.state = State::paused;
   actions_.emplace_back(Freeze{});
-  due(kill_time());
+  due(std::max(kill_time(), now_ + least_time_to_freeze));
 }
 
 void Guard::tend_paused() {

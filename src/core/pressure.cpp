@@ -55,7 +55,9 @@ void Pressure::on_controller_sample(Time now, bool throttled) {
 bool Pressure::track_outage(Step& step) {
   const Time silent_since = contact_.silent_since();
   if (outage_began_ && silent_since != outage_began_) {
-    last_outage_ = Outage{heard_before_outage_, *outage_began_, step.now};
+    // A 429 or a 401 in the middle of an outage brings no news, so the pieces around it are one.
+    const bool goes_on = last_outage_ && last_outage_->last_heard == heard_before_outage_;
+    last_outage_ = Outage{heard_before_outage_, goes_on ? last_outage_->began : *outage_began_, step.now};
     outage_began_.reset();
     lease_calls_ = probes_ = controller_ = {};
   }

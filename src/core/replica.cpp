@@ -77,6 +77,10 @@ void Replica::advance() {
     if (request == Requests::Kind::step_down) supervisor_.step_down(step_);
   }
 
+  if (settings_.exclusive() && supervisor_.outlasts_kill(step_)) {
+    election_.abandon(step_, "the controller was killed but has not gone; the Lease is left to expire");
+  }
+
   Order order = supervise();
   election_.advance(step_, stance());
   turn_.advance(step_, supervisor_.wants_turn(), election_.identity());

@@ -18,6 +18,8 @@ void Supervisor::on_report(Step& step, const Report& before, const Report& repor
     restart_.reset();
     held_back_since_.reset();
   }
+  const Duration longest_stop = settings_.guard.stop_timeout + settings_.timings.lease_duration;
+  gone_by_ = report.state == State::stopping ? std::min(gone_by_, step.now + longest_stop) : never;
   if (report.quitting) quit_ = report.quitting;
   if (report.campaigns && !quit_) {
     step.decide(
@@ -56,6 +58,7 @@ void Supervisor::on_exited(Step& step, const Report& report) {
 void Supervisor::on_shim_lost() {
   restart_.reset();
   quit_.reset();
+  gone_by_ = never;
   next_reason_ = StartReason::elected;
 }
 
@@ -96,7 +99,7 @@ void Supervisor::advance(Step& step, const Situation& situation, Order& order) {
 
   if (step.due(checks_.proven_at())) ladder_.on_healthy_run();
   if (checks_.ready() && !draining()) awaits_ready_ = false;
-  if (report.state == State::running || report.state == State::paused) {
+  if (report.alive() && report.state != State::stopping) {
     find_reason_to_restart(step, report);
     if (restart_) carry_out_restart(step, report);
   }
@@ -131,6 +134,7 @@ void Supervisor::find_reason_to_restart(Step& step, const Report& report) {
   const bool was_stuck = restart_ && restart_->reason == StartReason::stuck;
   if (stuck && !was_stuck) {
     step.decide(Kind::stuck, *stuck);
+    outage_settled_ = long_ago;  // a restart for the outage is due again if this finding is withdrawn
     restart_ = Restart{StartReason::stuck, std::move(*stuck), step.now};
   } else if (!stuck && was_stuck) {
     restart_.reset();
@@ -158,13 +162,17 @@ void Supervisor::carry_out_restart(Step& step, const Report& report) {
   restart.cleared = api_works(step.now) && contact_.last_news() >= restart.since;
   if (restart.reason == StartReason::outage) restart.cleared &= pressure_.level() == PressureLevel::healthy;
   if (restart.reason == StartReason::stuck) {
-    restart.cleared &= report.state == State::running && step.due(report.started_at + ladder_.back_off());
+    restart.cleared &= report.state != State::paused && step.due(report.started_at + ladder_.back_off());
   }
-  if (!restart.cleared || !(settings_.exclusive() || turn_.ours(step.now))) {
+  if (restart.reason == StartReason::outage && turn_.explains(restart.since)) return restart_.reset();
+
+  // Behind a replica that never becomes ready, one that still serves is best left alone. One that is stuck
+  // has nothing to lose.
+  const bool goes_out_of_turn = restart.reason != StartReason::outage && turn_.stalled(step.now);
+  if (!restart.cleared || !(settings_.exclusive() || turn_.ours(step.now) || goes_out_of_turn)) {
     restart.drained_at.reset();
     return;
   }
-  if (restart.reason == StartReason::outage && turn_.explains(restart.since)) return restart_.reset();
 
   if (!restart.drained_at) restart.drained_at = step.now + settings_.drain_time;
   if (!step.due(*restart.drained_at)) return;

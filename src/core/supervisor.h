@@ -43,6 +43,8 @@ class Supervisor {
     return !settings_.exclusive() && ((restart_ && restart_->cleared) || awaits_ready_);
   }
   bool draining() const { return restart_ && restart_->drained_at; }
+  // As when it waits in the kernel for a dead volume. It runs none of its own code again.
+  bool outlasts_kill(Step& step) const { return step.due(gone_by_); }
   bool api_works(Time now) const;
   const Ladder& ladder() const { return ladder_; }
 
@@ -79,6 +81,7 @@ class Supervisor {
   std::optional<Restart> restart_;
   bool awaits_ready_ = false;  // the process that follows a planned restart
   Time outage_settled_ = long_ago;
+  Time gone_by_ = never;
 
   std::string_view pause_cause_;
   std::optional<Time> shedding_since_;

@@ -18,8 +18,9 @@ bool Turn::names_us() const {
 void Turn::advance(Step& step, bool wanted, const std::string& identity) {
   const bool may_write = std::exchange(may_write_, false);
   if (!wanted) {
-    ours_until_ = long_ago;
-    unguarded_from_ = never;
+    ours_until_ = previous_ended_ = long_ago;
+    unguarded_from_ = stalled_from_ = never;
+    previous_claim_.clear();
   }
   step.due(unguarded_from_);
   if (call_ != 0 || (!wanted && claim_.empty())) return;
@@ -29,10 +30,7 @@ void Turn::advance(Step& step, bool wanted, const std::string& identity) {
     claim_.clear();
     return;
   }
-  if (may_write && (names_us() || step.now >= view_.free_at())) {
-    if (!names_us()) note_previous(step);
-    return write(step, identity);
-  }
+  if (may_write && (names_us() || step.now >= view_.free_at())) return write(step, identity);
   if (!step.due(std::max(next_call_, ours_until_ - length() / 2))) return;
   call_is_read_ = true;
   call_ = step.send(Call{.target = Target::turn, .timeout = settings_.timings.renew_deadline});
@@ -67,7 +65,7 @@ void Turn::on_answer(Step& step, const Answer& answer) {
     view_.learn(step, reply, answer.id);
     may_write_ = call_is_read_;
     if (!names_us()) ours_until_ = long_ago;
-    if (call_is_read_) return;
+    if (call_is_read_) return note_previous(step);
     next_call_ = long_ago;
     if (names_us()) {
       ours_until_ = claim_sent_ + length();
@@ -86,10 +84,16 @@ void Turn::on_answer(Step& step, const Answer& answer) {
   }
 }
 
-// These times are another replica's, so a skewed clock can cost or spare one restart. Safety is not at stake.
-void Turn::note_previous(const Step& step) {
+// Noted before we write, so that a replica which the last turn excuses leaves its times for the others.
+void Turn::note_previous(Step& step) {
   const auto& record = view_.record();
-  if (!record) return;
+  if (!record || names_us()) return;
+  if (std::exchange(previous_claim_, record->acquire_time) != record->acquire_time) {
+    stalled_from_ = step.now + length() + step.random_up_to(2 * settings_.timings.lease_duration);
+  }
+  if (!view_.held()) stalled_from_ = never;
+
+  // These times are another replica's, so a skewed clock can cost or spare one restart.
   previous_began_ = step.calendar.parse(record->acquire_time).value_or(never);
   previous_ended_ = step.calendar.parse(record->renew_time).value_or(long_ago);
   if (view_.held()) previous_ended_ += std::min(record->duration, longest_duration);

@@ -16,6 +16,8 @@ class Turn {
   void on_answer(Step& step, const Answer& answer);
 
   bool ours(Time now) const { return now < ours_until_ || now >= unguarded_from_; }
+  // Another replica has kept the turn for longer than any restart takes.
+  bool stalled(Time now) const { return now >= stalled_from_; }
 
   // Whether the turn before ours was under way when an outage began, and so may have caused it.
   bool explains(Time outage) const { return previous_began_ <= outage && outage <= previous_ended_; }
@@ -23,7 +25,7 @@ class Turn {
  private:
   Duration length() const;
   bool names_us() const;
-  void note_previous(const Step& step);
+  void note_previous(Step& step);
   void write(Step& step, const std::string& holder);
 
   const Settings& settings_;
@@ -37,6 +39,8 @@ class Turn {
   Time ours_until_ = long_ago;
   Time unguarded_from_ = never;
   bool complained_ = false;
+  std::string previous_claim_;
+  Time stalled_from_ = never;
   Time previous_began_ = never;
   Time previous_ended_ = long_ago;
 };

@@ -41,6 +41,24 @@ SCENARIO("a lone replica campaigns again after yielding, and evicts its pod the 
   EVENTUALLY(cluster, holder.keeper.evictions == 1, 2min);
 }
 
+SCENARIO("a controller that SIGKILL cannot remove does not keep the Lease") {
+  auto& holder = cluster.start(2);
+  holder.shim.habits = {.takes_to_stop = 1h, .will_not_die = true};
+  holder.shim.log_fatal_line();
+  EVENTUALLY(cluster, cluster.machines[1].shim.works(), 1min);
+}
+
+SCENARIO("a --before-start that hangs is stuck") {
+  cluster.settings.guard.before_start = true;
+  cluster.settings.checks.start_timeout = 10s;
+  cluster.settings.max_restarts = 1;
+  auto& holder = cluster.start(2);
+  holder.shim.habits.preparation_hangs = true;
+  holder.shim.crash_controller();
+  EVENTUALLY(cluster, cluster.machines[1].shim.works(), 15s);
+  CHECK(holder.keeper.count(Decision::Kind::stuck) == 1);
+}
+
 SCENARIO("a healthy run resets the count of restarts") {
   cluster.settings.max_restarts = 1;
   auto& holder = cluster.start(2);
@@ -91,6 +109,16 @@ SCENARIO("the controller's own Lease going quiet means stuck, except in an outag
   EVENTUALLY(cluster, cluster.starts() == 2, 40s);
 }
 
+SCENARIO("the controller's own Lease going quiet while writes fail does not mean stuck") {
+  make_always_on(cluster);
+  cluster.settings.checks = {.own_lease = true, .start_timeout = 10s};
+  cluster.api.own_lease.write({.holder = "own", .duration = 15s});
+  cluster.start(2);
+  cluster.api.own_lease.edit([](LeaseRecord& record) { record.renew_time += "+"; });
+  cluster.endure({.writes_fail = true}, 100s);
+  for (const auto& machine : cluster.machines) CHECK(machine.keeper.count(Decision::Kind::stuck) == 0);
+}
+
 SCENARIO("a log match during an outage is acted on afterwards") {
   if (cluster.world.percent(50)) make_always_on(cluster);
   auto& holder = cluster.start(1);
@@ -120,6 +148,46 @@ SCENARIO("after a long outage, always-on replicas restart once each, one at a ti
   }
 }
 
+SCENARIO("a few 429s in the middle of a long outage do not spare the restart") {
+  make_always_on(cluster);
+  auto& host = cluster.start(1);
+  for (int piece = 0; piece < 3; ++piece) {
+    cluster.endure({.refused = true}, 1min);
+    cluster.endure({.throttled = 100}, 3s);
+  }
+  EVENTUALLY(cluster, host.shim.starts.size() == 2, 1min);
+  CHECK(host.shim.starts[1].reason == StartReason::outage);
+}
+
+SCENARIO("behind a replica that never becomes ready, only a stuck one restarts") {
+  make_always_on(cluster);
+  cluster.settings.checks.ready = true;
+  auto& broken = cluster.start(3);
+  cluster.machines[1].line.set({.refused = true});
+  broken.shim.log_fatal_line();
+  broken.shim.habits.always_stuck = true;
+  cluster.world.run_for(3min);
+  cluster.machines[1].line.set({});
+  cluster.machines[2].shim.log_fatal_line();
+  EVENTUALLY(cluster, cluster.machines[2].shim.starts.size() == 2, 150s);
+  cluster.world.run_for(5min);
+  CHECK(cluster.machines[1].shim.starts.size() == 1);
+}
+
+SCENARIO("a finding that is withdrawn leaves the restart for an outage standing") {
+  make_always_on(cluster);
+  cluster.settings.checks.health = true;
+  auto& host = cluster.start(1);
+  cluster.endure({.refused = true}, 3min);
+  cluster.api.turn.write({.holder = "other", .duration = 80s, .acquire_time = "after the outage"});
+  cluster.world.run_for(20s);
+  host.shim.wedge_controller();
+  EVENTUALLY(cluster, host.keeper.count(Decision::Kind::stuck) == 1, 35s);
+  host.shim.cure_controller();
+  EVENTUALLY(cluster, host.shim.starts.size() == 2, 2min);
+  CHECK(host.shim.starts[1].reason == StartReason::outage);
+}
+
 SCENARIO("a short outage restarts no always-on replica") {
   make_always_on(cluster);
   cluster.start(3);
@@ -131,12 +199,12 @@ SCENARIO("a short outage restarts no always-on replica") {
 SCENARIO("an outage that a restart caused is no reason for another") {
   make_always_on(cluster);
   cluster.settings.guard.max_outage = 20s;
-  auto& host = cluster.start(2);
+  auto& host = cluster.start(4);
   host.shim.log_fatal_line();
   EVENTUALLY(cluster, !host.shim.signals.empty(), 15s);
   cluster.endure({.refused = true}, 40s);
   cluster.world.run_for(5min);
-  CHECK(cluster.starts() == 3);
+  CHECK(cluster.starts() == 5);
 }
 
 SCENARIO("an always-on controller that exits is started again with no API server, or no keeper") {

@@ -69,6 +69,7 @@ void Shim::perform(const Guard::Launch& launch) {
 
   ++pid_;
   launched_ = true;
+  if (launch.before_start && habits.preparation_hangs) return;
   if (launch.before_start) return exit_after(world_.between(1ms, 1s), 0);
   starts.push_back({world_.now(), launch.reason});
 }
@@ -98,6 +99,7 @@ void Shim::perform(const Guard::Thaw&) {
 void Shim::perform(const Guard::Kill&) {
   world_.note(name_, "kill");
   tree_ = Tree::killed;
+  if (habits.will_not_die) return;
   if (!std::exchange(main_exited_, true)) tell(0s, Guard::Exited{128 + SIGKILL});
   process.post(world_.between(100us, 20ms), [this] {
     tree_ = Tree::none;

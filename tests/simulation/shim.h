@@ -12,6 +12,8 @@ struct Habits {
   Duration takes_to_stop = 50ms;
   bool always_stuck = false;
   bool will_not_freeze = false;
+  bool will_not_die = false;
+  bool preparation_hangs = false;
 };
 
 // The real Guard, with a model of the kernel and the controller around it.
@@ -36,6 +38,7 @@ class Shim {
 
   void crash_controller(int status = 1);
   void wedge_controller() { stuck_since_ = stuck_since_.value_or(world_.now()); }
+  void cure_controller() { stuck_since_.reset(); }
   void log_fatal_line();
 
   bool alive() const { return guard_.has_value(); }
