@@ -140,12 +140,14 @@ void Supervisor::find_reason_to_restart(Step& step, const Report& report) {
     restart_.reset();
   }
 
-  // A process that started after the outage began has no caches from before it, and may have caused it.
+  // A process that started after the outage began has no caches from before it. Where it is not known which
+  // came first, one that replaced another is spared: that restart may have caused the outage.
   const auto& outage = pressure_.last_outage();
   const auto limit = settings_.guard.max_outage;
   if (restart_ || settings_.exclusive() || !outage || limit == 0s || outage->ended <= outage_settled_) return;
   outage_settled_ = outage->ended;
-  if (outage->ended - outage->began > limit && report.started_at < outage->last_heard) {
+  const Time suspect_before = report.reason == StartReason::elected ? outage->began : outage->last_heard;
+  if (outage->ended - outage->began > limit && report.started_at < suspect_before) {
     restart_ = Restart{StartReason::outage,
                        "the API server was away for " + format_duration(outage->ended - outage->began) +
                            ", longer than --max-outage, so the controller's caches are suspect",

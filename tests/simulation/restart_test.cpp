@@ -148,6 +148,16 @@ SCENARIO("after a long outage, always-on replicas restart once each, one at a ti
   }
 }
 
+SCENARIO("an always-on controller that started just before a long outage is restarted") {
+  make_always_on(cluster);
+  auto& host = cluster.start(1);
+  host.restart_delay = cluster.world.between(100ms, 2s);
+  host.shim.kill();
+  EVENTUALLY(cluster, host.shim.starts.size() == 2, 3s);
+  cluster.endure({.refused = true}, 3min);
+  EVENTUALLY(cluster, host.shim.starts.size() == 3, 1min);
+}
+
 SCENARIO("a few 429s in the middle of a long outage do not spare the restart") {
   make_always_on(cluster);
   auto& host = cluster.start(1);

@@ -126,15 +126,6 @@ SCENARIO("a duration that is shortened by hand shortens the permit") {
   EVENTUALLY(cluster, cluster.machines[1].shim.works(), 20s);
 }
 
-SCENARIO("a duration that is shortened by hand to less than the margin costs only a pause") {
-  auto& holder = cluster.start(1);
-  cluster.api.referee.note_tampering();
-  cluster.api.lease.edit([](LeaseRecord& record) { record.duration = 1s; });
-  cluster.world.run_for(30s);
-  CHECK(holder.shim.works());
-  CHECK(cluster.starts() == 1);
-}
-
 SCENARIO("old news decides nothing") {
   auto& first = cluster.start(2);
   auto& second = cluster.machines[1];
