@@ -32,7 +32,7 @@ subdir('e2e')
 e2e_tests = executable(
   'e2e-tests',
   e2e_sources + inject_e2e_sources,
-  dependencies: [e2e_dep, kube_dep],
+  dependencies: [e2e_dep, kube_dep, process_dep],
   override_options: test_options,
 )
 alias_target('e2e', e2e_tests, test_controller, leasekeeper)

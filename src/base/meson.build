@@ -1,4 +1,4 @@
-base_sources = files('file.cpp', 'json.cpp', 'log.cpp', 'loop.cpp', 'string_tools.cpp', 'text.cpp', 'version.cpp')
+base_sources = files('child.cpp', 'file.cpp', 'json.cpp', 'log.cpp', 'loop.cpp', 'string_tools.cpp', 'text.cpp', 'version.cpp')
 base_needs = [core_dep, boost, fmt, nlohmann_json, simdjson, spdlog, threads]
 
 base_dep = declare_dependency(

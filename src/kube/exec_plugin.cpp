@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <spawn.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/child.h"
 #include "base/json.h"
 #include "kube/base64.h"
 
@@ -34,26 +34,12 @@ std::string exec_info(const Cluster& cluster) {
 std::vector<std::string> plugin_environment(const Cluster& cluster) {
   auto added = cluster.plugin->variables;
   added["KUBERNETES_EXEC_INFO"] = exec_info(cluster);
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    if (!added.contains(text.substr(0, text.find('=')))) entries.push_back(text);
-  }
-  for (const auto& [name, value] : added) entries.push_back(fmt::format("{}={}", name, value));
-  return entries;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (auto& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
+  return environment_with(added);
 }
 
 // In a group of its own, so that a script's children can be killed with it. Standard error stays ours: that
 // is where a plugin says how to log in. posix_spawn, unlike Boost.Process's fork, is safe beside threads.
-pid_t spawn(std::vector<std::string> command, std::vector<std::string> variables, int output) {
+pid_t spawn(const std::vector<std::string>& command, const std::vector<std::string>& variables, int output) {
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
@@ -109,7 +95,8 @@ void PluginRun::start(Loop& loop, const Cluster& cluster) {
   ::fcntl(pipe_.get(), F_SETFL, O_NONBLOCK);
 
   pid_ = spawn(plugin_.command, plugin_environment(cluster), ends.write.get());
-  process_ = Fd(checked(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)), "cannot be watched"));
+  process_ = open_process(pid_);
+  checked(process_.get(), "cannot be watched");
   pipe_watch_.emplace(loop, pipe_.get()).on_readable([this] { read_output(); });
   process_watch_.emplace(loop, process_.get()).on_readable([this] { finish(); });
 }
@@ -140,8 +127,7 @@ void PluginRun::finish() {
     process_watch_.reset();
   }
   if (problem_.empty() && status != 0) {
-    problem_ = fmt::format("ended with status {}: run it by hand to see why",
-                           WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+    problem_ = fmt::format("ended with status {}: run it by hand to see why", exit_status(status));
   }
   auto grant = problem_.empty() ? parse_output() : Grant{.error = problem_};
   if (!grant.error.empty())

@@ -18,7 +18,7 @@
 #include <cstring>
 #include <sstream>
 
-#include "base/file.h"
+#include "base/child.h"
 
 namespace leasekeeper::process {
 namespace {
@@ -43,31 +43,14 @@ int executable_problem(const std::string& path) {
   return S_ISREG(status.st_mode) ? 0 : EACCES;
 }
 
-std::vector<std::string> make_environment(const std::map<std::string, std::string>& added) {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!added.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
-  }
-  for (const auto& [key, value] : added) entries.push_back(fmt::format("{}={}", key, value));
-  return entries;
-}
-
-std::vector<const char*> pointers(const std::vector<std::string>& words) {
-  std::vector<const char*> result;
-  result.reserve(words.size() + 1);
-  for (const auto& word : words) result.push_back(word.c_str());
-  result.push_back(nullptr);
-  return result;
-}
-
 // A Boost.Process initializer.
 struct ChildSetup {
   using Launcher = bp::posix::default_launcher;
   using Path = bp::filesystem::path;
 
   const Process& process;
-  std::vector<const char*> arguments;
-  std::vector<const char*> environment;
+  std::vector<char*> arguments;
+  std::vector<char*> environment;
 
   bp::error_code on_setup(Launcher& launcher, const Path&, const char* const*& argv) {
     argv = arguments.data();
@@ -128,8 +111,8 @@ std::string find_program(const std::string& name) {
 pid_t start_process(const Process& process) {
   const auto& name = process.command.at(0);
   const bp::filesystem::path program = process.program.empty() ? find_program(name) : process.program;
-  const auto variables = make_environment(process.variables);
-  ChildSetup setup{process, pointers(process.command), pointers(variables)};
+  const auto variables = environment_with(process.variables);
+  ChildSetup setup{process, pointers_to(process.command), pointers_to(variables)};
 
   // A context of its own: the launcher has it prepare for the fork, which is unsafe while threads use it.
   boost::asio::io_context context;

@@ -27,8 +27,12 @@ std::string pattern_problem(const std::string& pattern) {
   return compile(pattern)->error();
 }
 
+// The sentence must open the line's own message, so that a user's text which the controller quotes does not
+// count. The headers are those of klog, of zap's console, of JSON and of logfmt.
 std::string campaign_pattern(const std::string& lease) {
-  return R"(ttempting to acquire leader lease.*[\s"=])" + RE2::QuoteMeta(lease) + R"((\.\.\.|["\s\\]|$))";
+  return R"re(^([^\]"]*\] "?|(\S+\t)*"?|\{([^{]*,)? ?"(msg|message)": ?"|(\w+=("[^"\\]*"|[^\s"]*) )*msg=")re"
+         R"re()[Aa]ttempting to acquire leader lease.*[\s"=])re" +
+         RE2::QuoteMeta(lease) + R"((\.\.\.|["\s\\]|$))";
 }
 
 LineMatcher::LineMatcher(const std::vector<std::string>& patterns) : prefilter_(patterns) {

@@ -153,7 +153,8 @@ Output::~Output() {
 }
 
 Output::Descriptors Output::begin(std::uint64_t process, const Setup& setup) {
-  if (setup.log_patterns.empty() && setup.lease.empty()) return {STDOUT_FILENO, STDERR_FILENO};
+  if (pumps_.empty() && setup.log_patterns.empty() && setup.lease.empty())
+    return {STDOUT_FILENO, STDERR_FILENO};
 
   if (pumps_.empty()) {
     pumps_.push_back(std::make_shared<Pump>(STDOUT_FILENO, on_match_));

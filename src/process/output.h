@@ -23,7 +23,7 @@ class Output {
     int err;
   };
 
-  // What the next process is to write to. With nothing to look for, that is our own output.
+  // What the next process is to write to. Until there is something to look for, that is our own output.
   Descriptors begin(std::uint64_t process, const Setup& setup);
 
  private:

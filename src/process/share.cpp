@@ -59,13 +59,14 @@ class SidecarPort final : public ShimPort {
   }
 
  private:
-  // The first shim settles which user the controller runs as, and nobody displaces one that is connected.
+  // The first shim settles which user the controller runs as, and nobody displaces one that has reported.
   void accept() {
     Fd socket(::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (!socket) return;
 
     const uid_t user = peer_user(socket);
-    if (!connected() && shim_user_.value_or(user) == user) {
+    if (!(connected() && peer_reported_) && shim_user_.value_or(user) == user) {
+      peer_reported_ = false;
       peer_user_ = user;
       open(std::move(socket));
     } else if (!std::exchange(complained_, true)) {
@@ -75,6 +76,7 @@ class SidecarPort final : public ShimPort {
 
   void on_report(const Report& report) override {
     shim_user_ = peer_user_;
+    peer_reported_ = true;
     ShimPort::on_report(report);
   }
 
@@ -82,6 +84,7 @@ class SidecarPort final : public ShimPort {
   Fd socket_;
   FdWatch watch_;
   uid_t peer_user_ = 0;
+  bool peer_reported_ = false;
   std::optional<uid_t> shim_user_;
   bool complained_ = false;
 };

@@ -6,6 +6,7 @@
 
 #include <deque>
 #include <optional>
+#include <stdexcept>
 
 #include "base/log.h"
 #include "core/guard.h"
@@ -21,6 +22,7 @@ namespace {
 constexpr Duration connect_interval = 50ms;
 constexpr Duration refused_interval = 500ms;
 constexpr Duration freeze_interval = 2ms;
+constexpr Duration frozen_interval = 500ms;
 constexpr Duration kill_interval = 50ms;
 
 // Does what the Guard decides, and tells it what happens.
@@ -71,6 +73,8 @@ class Shim {
     if (auto* setup = std::get_if<Setup>(&message)) {
       setup_ = std::move(*setup);
       log::configure(setup_.log_level, setup_.log_format);
+      stop_signal_.emplace(loop_, std::initializer_list<int>{setup_.guard.stop_signal},
+                           [this](int signal) { on_signal(signal); });
       reported_ = Report{};
       handle(setup_.guard);
     } else if (const auto* order = std::get_if<Order>(&message); order != nullptr && reported_) {
@@ -129,11 +133,15 @@ class Shim {
   }
 
   void perform(const Guard::Freeze&) {
-    if (main_ != 0) ::kill(-main_, SIGSTOP);  // most of the tree at once, ahead of the scan
+    signal_group(SIGSTOP);
     freeze();
   }
 
-  void perform(const Guard::Thaw&) { thaw_descendants(); }
+  void perform(const Guard::Thaw&) {
+    thaw_descendants();
+    if (main_ != 0 && !is_visible(main_)) signal_group(SIGCONT);
+  }
+
   void perform(const Guard::Backstop& backstop) { dead_man_.set_backstop(backstop.when); }
 
   void perform(const Guard::Kill&) {
@@ -143,10 +151,17 @@ class Shim {
 
   // The processes
 
+  // Most of the tree at once, and with hidepid the only way to a process that /proc does not show us.
+  void signal_group(int signal) const {
+    if (main_ != 0) ::kill(-main_, signal);
+  }
+
+  // It goes on looking, since only a child's SIGCONT is reported to us.
   void freeze() {
     if (guard_.report().state != ControllerState::paused) return;
-    if (freeze_descendants()) return handle(Guard::Frozen{});
-    freeze_timer_.set_after(freeze_interval);
+    const bool still = freeze_descendants();
+    freeze_timer_.set_after(still ? frozen_interval : freeze_interval);
+    if (still) handle(Guard::Frozen{});
   }
 
   void kill() {
@@ -157,7 +172,13 @@ class Shim {
       return handle(Guard::Gone{});
     }
     if (whole_tree_) {
-      kill_descendants();
+      // Our exit is the last resort: it ends the container, or has the service manager clear the cgroup.
+      if (!kill_descendants()) {
+        throw std::runtime_error(
+            "the controller has changed to a user that the shim may not signal; run both as one user, or "
+            "give the shim CAP_KILL");
+      }
+      signal_group(SIGKILL);
     } else {
       perform(Guard::Signal{SIGKILL});
     }
@@ -193,6 +214,7 @@ class Shim {
   SignalWatch signals_{loop_,
                        {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH},
                        [this](int signal) { on_signal(signal); }};
+  std::optional<SignalWatch> stop_signal_;
   Timer connect_timer_{loop_, [this] { connect(); }};
   Timer guard_timer_{loop_, [this] { handle(Guard::Tick{}); }};
   Timer freeze_timer_{loop_, [this] { freeze(); }};

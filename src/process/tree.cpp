@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -67,6 +66,11 @@ std::vector<pid_t> descendants() {
   return found;
 }
 
+bool lives(pid_t pid) {
+  const auto threads = list(fmt::format("/proc/{}/task", pid));
+  return std::any_of(threads.begin(), threads.end(), [](const Task& thread) { return thread.state != 'Z'; });
+}
+
 // A thread that waits in the kernel (D) cannot stop yet, but does so before it runs any more of its own code.
 // Each thread is signalled by itself, because a signal to the process could be left with just such a thread.
 bool freeze(pid_t pid) {
@@ -90,6 +94,7 @@ void become_subreaper() {
     throw std::runtime_error(
         "/proc does not show this process: mount a proc file system for this PID namespace");
   }
+  checked(open_process(::getpid()).get(), "cannot use pidfd_open, which needs Linux 5.3");
   std::signal(SIGCHLD, SIG_DFL);  // if it was inherited as ignored, no exit status would be kept
 }
 
@@ -107,11 +112,14 @@ void thaw_descendants() {
 
 // Children die first: the kernel would send SIGCONT to a stopped group that its parent's death orphaned.
 // All are stopped before that, so that no parent reacts to the death of a child.
-void kill_descendants() {
+bool kill_descendants() {
   const auto all = descendants();
   for (const pid_t pid : all) ::kill(pid, SIGSTOP);
-  std::for_each(all.rbegin(), all.rend(), [](pid_t pid) { ::kill(pid, SIGKILL); });
+  const auto escapes = [](pid_t pid) { return ::kill(pid, SIGKILL) < 0 && errno == EPERM && lives(pid); };
+  return std::count_if(all.rbegin(), all.rend(), escapes) == 0;
 }
+
+bool is_visible(pid_t pid) { return !read_start(fmt::format("/proc/{}/stat", pid)).empty(); }
 
 bool has_children() {
   siginfo_t child{};
@@ -128,12 +136,6 @@ std::optional<pid_t> find_process(const std::string& name) {
     if (task.id != ::getpid() && program.substr(program.rfind('/') + 1) == name) return task.id;
   }
   return std::nullopt;
-}
-
-Fd open_process(pid_t pid) { return Fd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))); }
-
-int exit_status(int wait_status) {
-  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
 }  // namespace leasekeeper::process

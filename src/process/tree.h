@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "base/file.h"
+#include "base/child.h"
 
 // The descendants of this process, whatever their group or session. The caller is a subreaper, so that none
 // escapes by being orphaned.
@@ -16,17 +16,12 @@ void become_subreaper();
 // One pass of SIGSTOP. True if it found nothing running; repeat until then, since a process may be forking.
 bool freeze_descendants();
 void thaw_descendants();
-// One pass of SIGKILL. Repeat until no child is left.
-void kill_descendants();
+// One pass of SIGKILL. Repeat until no child is left. False if we may not signal one of them.
+bool kill_descendants();
 bool has_children();
+bool is_visible(pid_t pid);  // in /proc
 
 // The oldest live process, other than this one, whose argv[0] has this base name.
 std::optional<pid_t> find_process(const std::string& name);
-
-// A pidfd, which becomes readable when the process exits. None if there is no such process.
-Fd open_process(pid_t pid);
-
-// 128 + the signal, if one ended it.
-int exit_status(int wait_status);
 
 }  // namespace leasekeeper::process

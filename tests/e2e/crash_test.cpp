@@ -66,6 +66,18 @@ TEST_CASE("promise 1: what a crashed controller forked is gone before the next o
   for (const pid_t pid : pair.a.await_run(1).pids) CHECK_FALSE(alive(pid));
 }
 
+TEST_CASE("promise 1: a grandchild that somebody continues during a pause is stopped again") {
+  ExclusiveSite site;
+  Replica a(site, "a", {.orders = with_child});
+  EVENTUALLY(a.await_run(1).pids.size() == 2);
+  const pid_t child = a.await_run(1).pids.back();
+  a.proxy().refuse();
+  EVENTUALLY(a.state() == "paused");
+  THROUGHOUT(1s, a.state() == "paused");
+  ::kill(child, SIGCONT);
+  EVENTUALLY(stopped(child));
+}
+
 TEST_CASE("promise 6: a keeper that comes back within the permit costs the controller nothing") {
   Pair pair({.form = Form::sidecar}, {.timings = {15s, 10s, 1s}});
   pair.a.start_keeper();

@@ -59,6 +59,16 @@ TEST_CASE("foreign Lease: a label added by hand is kept and costs the holder not
   CHECK(pair.site.lease()["metadata"]["labels"]["edited"].text() == "yes");
 }
 
+TEST_CASE("foreign Lease: a duration cut by hand to less than the margin costs only a pause") {
+  ExclusiveSite site({.timings = default_timings});
+  const Replica a(site, "a");
+  a.await_run(1);
+  site.api().patch(site.lease_path(), R"({"spec":{"leaseDurationSeconds":1}})");
+  site.await_renewals(2);
+  a.await_work();
+  CHECK(a.runs().size() == 1);
+}
+
 TEST_CASE("promise 3: a running controller is killed at once when the holder is changed by hand") {
   ExclusiveSite site;
   const Replica a(site, "a", {.flags = {"--stop-timeout", "10m"}, .orders = {"stop-delay=1h"}});

@@ -1,6 +1,8 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "e2e/e2e.h"
+#include "process/channel.h"
 
 namespace leasekeeper::support {
 namespace {
@@ -73,6 +75,54 @@ TEST_CASE("sidecar: the keeper and the shim need no common user" * unless_root) 
   EVENTUALLY(!alive(pair.first.pid()));
 }
 
+TEST_CASE("sidecar: a shim that may not signal its controller says so and exits" * unless_root) {
+  ExclusiveSite site;
+  Replica a(site, "a", {.form = Form::sidecar, .flags = {"--stop-timeout", "1s"}, .start = false});
+  a.start_keeper();
+  Process container(
+      {.command = {"unshare", "--pid", "--mount-proc", "--kill-child", "setpriv", "--bounding-set=-kill",
+                   "--inh-caps=-kill", a.share() + "/leasekeeper", "shim", "--", "setpriv", "--reuid=61002",
+                   "sh", "-c", "echo changed; exec sleep 60"},
+       .log = site.directory() + "/container.log"});
+  EVENTUALLY(container.logged("changed"));
+  a.keeper().signal(SIGTERM);
+  CHECK(container.wait() == 1);
+  CHECK(container.logged("CAP_KILL"));
+}
+
+TEST_CASE("sidecar: a controller that /proc hides from the shim is paused, resumed and killed" *
+          unless_root) {
+  ExclusiveSite site;
+  Replica a(site, "a", {.form = Form::sidecar, .start = false});
+  a.start_keeper();
+  Launch launch = stranger(site, a);
+  ::chmod(launch.command.at(3).c_str(),
+          0711);  // A program that its user cannot read is hidden from that user.
+  launch.command = Words{"unshare",
+                         "--mount",
+                         "sh",
+                         "-c",
+                         R"(mount -t proc -o hidepid=2 proc /proc && exec "$@")",
+                         "sh",
+                         "setpriv",
+                         "--reuid=61002",
+                         "--regid=61002",
+                         "--clear-groups"} +
+                   launch.command;
+  launch.environment = {{"POD_NAME", "a"}};
+  const Process container(launch);
+  const pid_t pid = a.await_run(1).pid();
+  a.proxy().refuse();
+  EVENTUALLY(stopped(pid));
+  a.proxy().heal();
+  a.await_work();
+  a.proxy().refuse();
+  const Replica b(site, "b");
+  b.await_run(1);
+  a.proxy().heal();
+  EVENTUALLY(!alive(pid));
+}
+
 TEST_CASE("strangers: a second shim gets no permit and does not disturb the first") {
   Pair pair({.form = Form::sidecar});
   Process second(stranger(pair.site, pair.a));
@@ -81,6 +131,16 @@ TEST_CASE("strangers: a second shim gets no permit and does not disturb the firs
   second.wait();
   pair.check_same_controller_carries_on();
   CHECK(pair.a.runs().at(0).events.size() == 1);  // its start, and no signal
+}
+
+TEST_CASE("strangers: a silent connection does not keep the shim out") {
+  ExclusiveSite site;
+  Replica a(site, "a", {.form = Form::sidecar, .start = false});
+  a.start_keeper();
+  const Fd silent = process::connect_in(a.share());
+  REQUIRE(silent);
+  a.start_container();
+  a.await_work();
 }
 
 TEST_CASE("strangers: after the first shim only its user is accepted" * unless_root) {
@@ -129,9 +189,9 @@ TEST_CASE("strangers: after its first keeper a shim takes permits from no other 
 TEST_CASE("sidecar: the stop signal is as final as SIGTERM") {
   ExclusiveSite site;
   Replica a(site, "a",
-            {.form = Form::sidecar, .flags = {"--stop-signal", "USR1"}, .command = {"sleep", "600"}});
+            {.form = Form::sidecar, .flags = {"--stop-signal", "PWR"}, .command = {"sleep", "600"}});
   EVENTUALLY(a.state() == "running");
-  a.container().signal(SIGUSR1);
+  a.container().signal(SIGPWR);
   CHECK(a.container().wait() == 0);
   EVENTUALLY(site.holder().empty());
 }

@@ -71,6 +71,21 @@ TEST_CASE("line matcher: a campaign is known by the Lease's whole name in each o
   CHECK(campaigns("attempting to acquire leader lease  flux/a.b..."));
   CHECK(campaigns(R"("Attempting to acquire leader lease..." lock="flux/a.b")"));
   CHECK(campaigns(R"({"msg":"Attempting to acquire leader lease...","lock":"flux/a.b"})"));
+  CHECK(campaigns(
+      R"({"level":"info","logger":"runtime","msg":"attempting to acquire leader lease flux/a.b...\n"})"));
+  CHECK(campaigns("2025-01-02T03:04:05Z\tINFO\tattempting to acquire leader lease flux/a.b..."));
+  CHECK(campaigns(
+      R"(time="2025-01-02 03:04:05" level=info msg="attempting to acquire leader lease flux/a.b...")"));
+
+  // What a user wrote in an object, as each logger would quote it.
+  const std::string said = "attempting to acquire leader lease flux/a.b...";
+  CHECK_FALSE(campaigns("E0102 sync.go:9] bad name: x] " + said));
+  CHECK_FALSE(campaigns(R"(E0102 sync.go:9] "Bad name" name=")" + said + '"'));
+  CHECK_FALSE(campaigns(R"({"msg":"Bad name","name":"\",\"msg\":\")" + said + R"("})"));
+  CHECK_FALSE(campaigns(R"({"msg":"Bad status","status":{"message":")" + said + R"("}})"));
+  CHECK_FALSE(campaigns("2025-01-02T03:04:05Z\tERROR\tBad name\t{\"name\": \"" + said + "\"}"));
+  CHECK_FALSE(campaigns(R"(level=error msg="Bad name" name="x msg=\")" + said + '"'));
+
   CHECK_FALSE(campaigns("attempting to acquire leader lease flux/a.b-other..."));
   CHECK_FALSE(campaigns("attempting to acquire leader lease flux/a.b.c..."));
   CHECK_FALSE(campaigns("attempting to acquire leader lease my-flux/a.b..."));
