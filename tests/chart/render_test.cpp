@@ -109,7 +109,7 @@ keeper: {labelPod: true, evictWhenStuck: true, watchLease: other/own}
 TEST_CASE("a Service selects the leader, unless every replica works or only the leader is ready") {
   const auto role = [](const std::string& values) {
     const Rendered chart({wrapped, "service: {enabled: true, ports: [{port: 80}]}", values});
-    const auto selected =
+    auto selected =
         chart.object("Service")["spec"]["selector"]["leasekeeper.io/role"].as<std::string>("");
     CHECK(selected.empty() == chart.flag("label-pod").empty());
     return selected;

@@ -36,7 +36,8 @@ void collect(const Json& schema, const Json& group, const YAML::Node& defaults, 
   CHECK(group["additionalProperties"].boolean() == false);
   for (auto [key, value] : group["properties"].members()) {
     if (key == "global") continue;  // Helm's own
-    CHECK_MESSAGE(defaults[key].IsDefined(), key);
+    const std::string name = key;  // clang 14 cannot capture a binding
+    CHECK_MESSAGE(defaults[key].IsDefined(), name);
     if (const auto link = value["$ref"].string())
       value = schema["definitions"][link->substr(link->rfind('/') + 1)];
     if (value["properties"]) {

@@ -76,7 +76,7 @@ TEST_CASE("launch: an exit code is told from a signal") {
 TEST_CASE_FIXTURE(Subreaper, "launch: a program that cannot be run gets a shell's exit code and a remedy") {
   const auto folder = support::make_directory("/tmp/leasekeeper-" + make_uuid());
   const auto script = [&](const std::string& text) {
-    const auto path = support::write_file(folder + "/script", text);
+    auto path = support::write_file(folder + "/script", text);
     ::chmod(path.c_str(), 0755);
     return path;
   };

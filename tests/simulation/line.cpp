@@ -31,7 +31,7 @@ void Line::call(bool writes, bool fresh_connection, std::function<LeaseReply()> 
 std::shared_ptr<Line::Stream> Line::watch(const Watch& watch, Server::Watcher on_change,
                                           std::function<void(LeaseReply)> on_end) {
   ++requests_;
-  const auto stream = std::make_shared<Stream>(
+  auto stream = std::make_shared<Stream>(
       Stream{.connection = connect(watch.fresh_connection), .on_end = std::move(on_end)});
   streams_.push_back(stream);
 

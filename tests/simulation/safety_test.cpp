@@ -215,6 +215,7 @@ SCENARIO("a controller that will not freeze, or will not stop, is killed before 
   cluster.settings.guard.on_deadline = cluster.world.one_of({OnDeadline::pause, OnDeadline::stop});
   auto& holder = cluster.start(2);
   holder.shim.habits = {.takes_to_stop = 1h, .will_not_freeze = true};
+  holder.restart_delay = 1h;
   holder.line.set(cut_off);
   EVENTUALLY(cluster, cluster.machines[1].shim.works(), 17s);
   CHECK(holder.shim.alive());
@@ -238,6 +239,47 @@ SCENARIO("a holder that was deposed unawares does not carry on when its name com
   holder.line.set({});
   EVENTUALLY(cluster, holder.shim.works(), 40s);
   CHECK(holder.shim.starts.size() == 2);
+}
+
+SCENARIO("a paused holder does not carry on in a copy of its Lease, or one from a backup") {
+  auto& holder = cluster.start(2);
+  auto& other = cluster.machines[1];
+  const auto copy = *cluster.api.lease.lease();
+  holder.line.set({.refused = true});
+  holder.line.reset_connections();
+  EVENTUALLY(cluster, other.shim.works(), 17s);
+  other.restart_delay = 1h;
+  other.shim.kill();
+  cluster.api.referee.note_tampering();
+  if (cluster.world.percent(50)) {
+    cluster.api.lease.restore(1000);
+  } else {
+    cluster.api.lease.erase();
+    cluster.api.lease.write({.holder = copy.holder, .duration = copy.duration, .term = copy.term});
+  }
+  holder.line.set({});
+  EVENTUALLY(cluster, holder.shim.works(), 70s);
+  CHECK(holder.shim.starts.size() == 2);
+}
+
+SCENARIO("a deposed controller is killed at once, with no signal and no pause") {
+  cluster.settings.guard.on_deadline = cluster.world.one_of({OnDeadline::pause, OnDeadline::stop});
+  auto& holder = cluster.start(1);
+  cluster.api.referee.note_tampering();
+  cluster.api.lease.edit([](LeaseRecord& record) { record.holder = "somebody"; });
+  EVENTUALLY(cluster, holder.keeper.status().state == ControllerState::stopped, 1s);
+  CHECK(holder.shim.signals.empty());
+  CHECK(holder.shim.pauses == 0);
+}
+
+SCENARIO("the late answer to a renewal does not bring back a term that has ended") {
+  auto& holder = cluster.start(1);
+  holder.line.set({.replies_late = 900ms});
+  await_write(cluster);
+  holder.restart_delay = 100ms;
+  holder.shim.kill();
+  EVENTUALLY(cluster, holder.shim.works(), 20s);
+  CHECK(cluster.api.lease.lease()->term == 1);
 }
 
 }  // namespace
