@@ -130,7 +130,8 @@ void Guard::tend_running() {
 
   report_.state = State::paused;
   actions_.emplace_back(Freeze{});
-  due(std::max(kill_time(), now_ + least_time_to_freeze));
+  paused_at_ = now_;
+  due(freeze_time());
 }
 
 void Guard::tend_paused() {
@@ -139,7 +140,7 @@ void Guard::tend_paused() {
 
   if (!permitted()) {
     const bool too_long = settings_.max_outage > 0s && due(order_.permit.until + settings_.max_outage);
-    const bool will_not_freeze = !frozen_ && due(kill_time());
+    const bool will_not_freeze = !frozen_ && due(freeze_time());
     if (too_long || will_not_freeze) kill(Ending::expired);
   } else if (!wants(Want::pause)) {
     frozen_ = false;
@@ -195,6 +196,8 @@ void Guard::set_backstop(Time when) {
 Time Guard::kill_time() const {
   return order_.permit.until + (order_.permit.latest - order_.permit.until) * 3 / 4;
 }
+
+Time Guard::freeze_time() const { return std::max(kill_time(), paused_at_ + least_time_to_freeze); }
 
 bool Guard::due(Time time) {
   if (time <= now_) return true;

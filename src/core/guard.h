@@ -87,6 +87,7 @@ class Guard {
   bool permitted() { return !exclusive() || !due(order_.permit.until); }
   bool wants(Want want) const { return order_.want == want && order_.process == report_.process; }
   Time kill_time() const;
+  Time freeze_time() const;
 
   GuardSettings settings_;
   Order order_;
@@ -96,6 +97,7 @@ class Guard {
   bool killed_ = false;
   bool prepared_ = false;             // --before-start has succeeded for this process
   std::optional<Time> notice_given_;  // the pause signal was sent, and the resume signal has not been
+  Time paused_at_ = long_ago;
   Time stop_by_ = never;
   Time stopped_at_ = long_ago;
   Time backstop_ = never;

@@ -134,7 +134,8 @@ void Supervisor::find_reason_to_restart(Step& step, const Report& report) {
   const bool was_stuck = restart_ && restart_->reason == StartReason::stuck;
   if (stuck && !was_stuck) {
     step.decide(Kind::stuck, *stuck);
-    outage_settled_ = long_ago;  // a restart for the outage is due again if this finding is withdrawn
+    // A restart for an outage is due again if this finding is withdrawn.
+    if (restart_) outage_settled_ = long_ago;
     restart_ = Restart{StartReason::stuck, std::move(*stuck), step.now};
   } else if (!stuck && was_stuck) {
     restart_.reset();

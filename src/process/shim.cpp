@@ -121,6 +121,7 @@ class Shim {
                                        {"LEASEKEEPER_START_REASON", std::string(name(launch.reason))}},
                          .descriptors = {{out, STDOUT_FILENO}, {err, STDERR_FILENO}},
                          .in_child = [this] { dead_man_.aim_at(whole_tree_ ? -::getpid() : ::getpid()); }});
+      group_ = main_;
       handle(Guard::Launched{main_});
     } catch (const LaunchError& error) {
       log::error("{}", error.what());
@@ -132,14 +133,11 @@ class Shim {
     if (main_ != 0) ::kill(main_, signal.number);
   }
 
-  void perform(const Guard::Freeze&) {
-    signal_group(SIGSTOP);
-    freeze();
-  }
+  void perform(const Guard::Freeze&) { freeze(); }
 
   void perform(const Guard::Thaw&) {
-    thaw_descendants();
-    if (main_ != 0 && !is_visible(main_)) signal_group(SIGCONT);
+    thaw_descendants(group_);
+    signal_group(SIGCONT);
   }
 
   void perform(const Guard::Backstop& backstop) { dead_man_.set_backstop(backstop.when); }
@@ -152,13 +150,15 @@ class Shim {
   // The processes
 
   // Most of the tree at once, and with hidepid the only way to a process that /proc does not show us.
-  void signal_group(int signal) const {
-    if (main_ != 0) ::kill(-main_, signal);
+  // Once it is empty, its number may go to a stranger.
+  void signal_group(int signal) {
+    if (group_ != 0 && ::kill(-group_, signal) < 0 && errno == ESRCH) group_ = 0;
   }
 
   // It goes on looking, since only a child's SIGCONT is reported to us.
   void freeze() {
     if (guard_.report().state != ControllerState::paused) return;
+    signal_group(SIGSTOP);
     const bool still = freeze_descendants();
     freeze_timer_.set_after(still ? frozen_interval : freeze_interval);
     if (still) handle(Guard::Frozen{});
@@ -168,6 +168,7 @@ class Shim {
     if (!killing_) return;
     if (main_ == 0 && !(whole_tree_ && has_children())) {
       killing_ = false;
+      group_ = 0;
       dead_man_.aim_at(0);
       return handle(Guard::Gone{});
     }
@@ -232,6 +233,7 @@ class Shim {
   Output output_{
       [this](Guard::LogMatched match) { loop_.post([this, match = std::move(match)] { handle(match); }); }};
   pid_t main_ = 0;
+  pid_t group_ = 0;         // which may outlive the main process
   bool whole_tree_ = true;  // an always-on controller may have children that are meant to outlive it
   bool killing_ = false;
 };

@@ -105,9 +105,11 @@ bool freeze_descendants() {
   return still && descendants() == before;
 }
 
-void thaw_descendants() {
+void thaw_descendants(pid_t except_group) {
   const auto all = descendants();
-  std::for_each(all.rbegin(), all.rend(), [](pid_t pid) { ::kill(pid, SIGCONT); });
+  std::for_each(all.rbegin(), all.rend(), [&](pid_t pid) {
+    if (::getpgid(pid) != except_group) ::kill(pid, SIGCONT);
+  });
 }
 
 // Children die first: the kernel would send SIGCONT to a stopped group that its parent's death orphaned.
@@ -118,8 +120,6 @@ bool kill_descendants() {
   const auto escapes = [](pid_t pid) { return ::kill(pid, SIGKILL) < 0 && errno == EPERM && lives(pid); };
   return std::count_if(all.rbegin(), all.rend(), escapes) == 0;
 }
-
-bool is_visible(pid_t pid) { return !read_start(fmt::format("/proc/{}/stat", pid)).empty(); }
 
 bool has_children() {
   siginfo_t child{};

@@ -15,11 +15,10 @@ void become_subreaper();
 
 // One pass of SIGSTOP. True if it found nothing running; repeat until then, since a process may be forking.
 bool freeze_descendants();
-void thaw_descendants();
+void thaw_descendants(pid_t except_group = 0);
 // One pass of SIGKILL. Repeat until no child is left. False if we may not signal one of them.
 bool kill_descendants();
 bool has_children();
-bool is_visible(pid_t pid);  // in /proc
 
 // The oldest live process, other than this one, whose argv[0] has this base name.
 std::optional<pid_t> find_process(const std::string& name);
