@@ -7,6 +7,7 @@
 #include "cli/doctor/checks.h"
 #include "cli/run_options.h"
 #include "cli/terminal.h"
+#include "keeper/api_access.h"
 
 namespace leasekeeper::cli {
 namespace {
@@ -48,7 +49,7 @@ int examine(const Arguments& arguments) {
   const auto& user = arguments.text("as");
   if (printable(user) != user) arguments.reject("as", "write a user's name without control characters");
 
-  Session own(kube::load_cluster(options.cluster));
+  Session own(keeper::load_cluster_for(options));
   Session other(kube::impersonating(own.cluster(), user));
   const doctor::Setup setup{options, user.empty() ? own : other, own, read_pod_namespace(arguments, own)};
   Tally tally;

@@ -132,9 +132,7 @@ void check_form(const Arguments& arguments, const keeper::Options& options) {
 
 void check_mode(const Arguments& arguments, const keeper::Options& options) {
   const auto& settings = options.settings;
-  const auto& watched = options.watch_lease;
-  if (watched.name == options.lease &&
-      (watched.namespace_name.empty() || watched.namespace_name == options.cluster.namespace_name)) {
+  if (options.watches_own_lease(options.cluster.namespace_name)) {
     arguments.reject("watch-lease", "that is the Lease that leasekeeper holds; give --lease another name");
   }
   if (settings.exclusive()) return;

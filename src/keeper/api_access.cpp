@@ -4,8 +4,18 @@
 
 namespace leasekeeper::keeper {
 
+kube::Cluster load_cluster_for(const Options& options) {
+  auto cluster = kube::load_cluster(options.cluster);
+  if (options.watches_own_lease(cluster.namespace_name)) {
+    throw std::runtime_error(fmt::format(
+        "--watch-lease names {}/{}, the Lease that leasekeeper would hold; give --lease another name",
+        cluster.namespace_name, options.lease));
+  }
+  return cluster;
+}
+
 ApiAccess::ApiAccess(Loop& loop, const Options& options)
-    : loop_(loop), choice_(options.cluster), namespace_(options.cluster.namespace_name) {
+    : loop_(loop), options_(options), namespace_(options.cluster.namespace_name) {
   try {
     load();
   } catch (const kube::ConfigMissing& missing) {
@@ -15,7 +25,7 @@ ApiAccess::ApiAccess(Loop& loop, const Options& options)
 }
 
 void ApiAccess::load() {
-  auto cluster = kube::load_cluster(choice_);
+  auto cluster = load_cluster_for(options_);
   namespace_ = cluster.namespace_name;
   client_.emplace(loop_, std::move(cluster));
 }

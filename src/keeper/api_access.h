@@ -8,6 +8,9 @@
 
 namespace leasekeeper::keeper {
 
+// kube::load_cluster, and the check of the options that needs the namespace.
+kube::Cluster load_cluster_for(const Options& options);
+
 // The API client, once there is a kubeconfig. An always-on controller may be what writes that file.
 class ApiAccess {
  public:
@@ -23,7 +26,7 @@ class ApiAccess {
   void load();
 
   Loop& loop_;
-  const kube::ClusterChoice& choice_;
+  const Options& options_;
   std::optional<kube::ApiClient> client_;
   std::string namespace_;
   std::string problem_;

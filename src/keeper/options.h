@@ -43,6 +43,12 @@ struct Options {
   log::Format log_format = log::Format::text;
 
   std::string turn_lease() const { return lease + "-restart"; }
+
+  // Whether the keeper would compete with the controller, once the namespace is known to be this one.
+  bool watches_own_lease(const std::string& in) const {
+    return watch_lease.name == lease &&
+           (watch_lease.namespace_name.empty() || watch_lease.namespace_name == in);
+  }
 };
 
 }  // namespace leasekeeper::keeper

@@ -17,7 +17,7 @@
 namespace leasekeeper::kube {
 namespace {
 
-// Empty for a pipe too, which cannot be read a second time.
+// Empty for a pipe, and for a file that is not there.
 std::string stamp_of(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
@@ -66,8 +66,13 @@ Cluster find_cluster(const ClusterChoice& choice) {
 }  // namespace
 
 std::string SourceFiles::read(const std::string& path) {
-  stamps_[path] = stamp_of(path);  // first, so that a write during the read counts as a change
-  return read_file(path, size_limit);
+  const auto& stamp = stamps_[path] = stamp_of(path);  // first, so that a write during the read is a change
+  if (!stamp.empty()) return read_file(path, size_limit);
+
+  // A second read of a pipe would find nothing, or wait for ever.
+  static std::map<std::string, std::string> pipes;
+  if (!pipes.contains(path)) pipes.emplace(path, read_file(path, size_limit));
+  return pipes.at(path);
 }
 
 bool SourceFiles::changed() {

@@ -18,7 +18,7 @@ Credentials::Credentials(Loop& loop, Cluster cluster)
 
 void Credentials::refresh() {
   // After a failure, the file that is still to come may be one that was never read.
-  if (cluster_.files.changed() || reload_failed_) reload();
+  if (cluster_.files.changed() || now() >= next_reload_) reload();
   if (!usable() && now() >= next_fetch_) fetch();
 }
 
@@ -32,6 +32,7 @@ TlsFiles Credentials::tls() const {
 }
 
 void Credentials::reload() {
+  const Time began = now();
   try {
     auto loaded = load_cluster(cluster_.choice);
     // The controller still talks to the old server, so that is where its Lease has to be.
@@ -43,10 +44,11 @@ void Credentials::reload() {
     if (loaded.plugin != cluster_.plugin) timer_.set(now());
     if (!loaded.plugin) grant_.reset();
     cluster_ = std::move(loaded);
-    reload_failed_ = false;
+    next_reload_ = never;
     log::debug("read new credentials from {}", cluster_.origin);
   } catch (const std::runtime_error& error) {
-    if (!std::exchange(reload_failed_, true)) log::warn("keeping the credentials in use: {}", error.what());
+    if (next_reload_ == never) log::warn("keeping the credentials in use: {}", error.what());
+    next_reload_ = now() + (now() - began) * 100;  // A large kubeconfig must not take up the loop.
   }
 }
 

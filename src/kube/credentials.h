@@ -39,7 +39,7 @@ class Credentials {
 
   Loop& loop_;
   Cluster cluster_;
-  bool reload_failed_ = false;
+  Time next_reload_ = never;  // set while reloading fails
   std::optional<Grant> grant_;
   std::string plugin_error_;
   Duration back_off_{};

@@ -148,13 +148,16 @@ std::vector<std::string> impersonation_headers(const Section& user) {
 }
 
 void read_user(const Section& user, Cluster& cluster) {
+  cluster.headers = impersonation_headers(user);
+  if (parse_url(cluster.server)->scheme != "https")
+    return;  // As in kubectl, credentials never travel in the clear.
+
   cluster.tls.certificate = read_pem(user, "client-certificate", cluster.files);
   cluster.tls.key = read_pem(user, "client-key", cluster.files);
   if (cluster.tls.certificate.empty() != cluster.tls.key.empty()) {
     user.fail("client-certificate", "and client-key go together: add the one that is missing");
   }
 
-  cluster.headers = impersonation_headers(user);
   if (!user.text("tokenFile").empty()) {
     cluster.token = clean_token(read_named_file(user, "tokenFile", cluster.files), user.path("tokenFile"));
   } else if (const auto token = user.text("token"); !token.empty()) {
@@ -181,10 +184,7 @@ Cluster read_kubeconfig(const std::vector<std::string>& paths, const std::string
   const auto chosen = config.entry("context", cluster.choice.context);
   cluster.namespace_name = chosen.text("namespace");
   read_server(config.entry("cluster", chosen.text("cluster")), cluster);
-  // As in kubectl, credentials never travel in the clear.
-  if (const auto user = chosen.text("user"); !user.empty() && parse_url(cluster.server)->scheme == "https") {
-    read_user(config.entry("user", user), cluster);
-  }
+  if (const auto user = chosen.text("user"); !user.empty()) read_user(config.entry("user", user), cluster);
   return cluster;
 }
 

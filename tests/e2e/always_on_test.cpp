@@ -179,5 +179,14 @@ TEST_CASE("attach: a controller that ignores SIGTERM is killed") {
   CHECK(a.container().wait() == 128 + SIGKILL);
 }
 
+TEST_CASE(
+    "always-on: the controller's own Lease is refused, also where only the context names the namespace") {
+  Site site(shared_api());
+  Replica a(site, "a",
+            {.flags = always_on + Words{"--watch-lease", site.name_space() + "/" + site.lease_name()}});
+  CHECK(a.keeper().wait() == 1);
+  CHECK(a.keeper().logged("give --lease another name"));
+}
+
 }  // namespace
 }  // namespace leasekeeper::support

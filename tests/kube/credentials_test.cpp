@@ -1,6 +1,7 @@
 #include "kube/credentials.h"
 
 #include <doctest/doctest.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -66,6 +67,25 @@ TEST_CASE_FIXTURE(Account, "credentials: a token file is followed, and a bad one
   CHECK(token() == "one");
   write("token", "two");
   CHECK(token() == "two");
+}
+
+TEST_CASE_FIXTURE(Account,
+                  "credentials: a kubeconfig from a pipe is read once, and its token file followed") {
+  const auto config = kubeconfig_with(server, "tokenFile: " + write("token", "one"));
+  Pipe pipe = make_pipe();
+  REQUIRE(::write(pipe.write.get(), config.data(), config.size()) == std::ssize(config));
+  pipe.write = {};
+  credentials.emplace(loop, load_cluster({"/dev/fd/" + std::to_string(pipe.read.get())}));
+  write("token", "two");
+  CHECK(token() == "two");
+}
+
+TEST_CASE_FIXTURE(Account, "credentials: a file that the kubeconfig names before it is there is waited for") {
+  start("token: one");
+  write("config", kubeconfig_with(server, "tokenFile: later"));
+  CHECK(token() == "one");
+  write("later", "two");
+  support::eventually("the file is read", [&] { return token() == "two"; });
 }
 
 TEST_CASE_FIXTURE(Account, "credentials: a rewritten kubeconfig is followed, but never to another cluster") {

@@ -90,6 +90,9 @@ TEST_CASE_FIXTURE(Files, "kubeconfig: a server keeps its path, and gets no crede
   CHECK(load(kubeconfig_with("server: 'api.test:6443', insecure-skip-tls-verify: true", "")).server ==
         "https://api.test:6443");
   CHECK(load(kubeconfig_with("server: 'http://127.0.0.1:8001'", "token: secret")).token.empty());
+  CHECK(
+      load(kubeconfig_with("server: 'http://127.0.0.1:8001'", "as: ann, username: u, password: p")).headers ==
+      std::vector<std::string>{"Impersonate-User: ann"});
 }
 
 TEST_CASE_FIXTURE(Files, "kubeconfig: impersonation and basic authentication become headers") {
