@@ -93,6 +93,22 @@ controller: {securityContext: {runAsUser: 101}, livenessProbe: {tcpSocket: {port
   CHECK_THROWS(chart.object("PodDisruptionBudget"));
 }
 
+TEST_CASE("the keeper can start in a pod that runs as root") {
+  const std::string root = "podSecurityContext: {runAsUser: 0, runAsNonRoot: false}";
+  CHECK(Rendered({wrapped, root}).sidecar()["securityContext"]["runAsUser"].Scalar() == "65532");
+  const Rendered attached({wrapped, root, "{mode: always-on, attach: web}"});
+  CHECK_FALSE(attached.sidecar()["securityContext"]["runAsUser"]);
+  CHECK_FALSE(attached.sidecar()["securityContext"]["runAsNonRoot"].as<bool>());
+}
+
+TEST_CASE("null drops a probe, labels or arguments") {
+  const Rendered chart({contents("examples/wrap-values.yaml"),
+                        "{controller: {livenessProbe: null, args: null}, podLabels: null, podAnnotations: "
+                        "null, rbac: {rules: null}}"});
+  CHECK(chart.flag("health-url").empty());
+  CHECK(chart.flag("ready-url") == "http://127.0.0.1:8081/readyz");
+}
+
 TEST_CASE("the Role has the rights of the chosen features, and no others") {
   CHECK(Rendered({wrapped}).rights() ==
         Words{"team events create", "team leases create", "team leases/web get,update,watch"});
@@ -109,8 +125,7 @@ keeper: {labelPod: true, evictWhenStuck: true, watchLease: other/own}
 TEST_CASE("a Service selects the leader, unless every replica works or only the leader is ready") {
   const auto role = [](const std::string& values) {
     const Rendered chart({wrapped, "service: {enabled: true, ports: [{port: 80}]}", values});
-    auto selected =
-        chart.object("Service")["spec"]["selector"]["leasekeeper.io/role"].as<std::string>("");
+    auto selected = chart.object("Service")["spec"]["selector"]["leasekeeper.io/role"].as<std::string>("");
     CHECK(selected.empty() == chart.flag("label-pod").empty());
     return selected;
   };

@@ -36,7 +36,7 @@ void collect(const Json& schema, const Json& group, const YAML::Node& defaults, 
   CHECK(group["additionalProperties"].boolean() == false);
   for (auto [key, value] : group["properties"].members()) {
     if (key == "global") continue;  // Helm's own
-    const std::string name = key;  // clang 14 cannot capture a binding
+    const std::string name = key;   // clang 14 cannot capture a binding
     CHECK_MESSAGE(defaults[key].IsDefined(), name);
     if (const auto link = value["$ref"].string())
       value = schema["definitions"][link->substr(link->rfind('/') + 1)];
@@ -76,6 +76,10 @@ TEST_CASE("the schema refuses misspelt and malformed values") {
       {"keeper: {leaseduration: 30s}", {"leaseduration"}},
       {"keeper: {leaseDuration: 30}", {"leaseDuration"}},
       {"keeper: {healthUrl: /healthz}", {"healthUrl"}},
+      {"keeper: {stopSignal: FOO, retryPeriod: 0s, probeInterval: 0s}",
+       {"stopSignal", "retryPeriod", "probeInterval"}},
+      {"controller: {env: [{name: PORT, value: 80}]}", {"env/0/value"}},
+      {"{service: null, controller: {image: null}}", {"missing", "service", "image"}},
       {"mode: Exclusive", {"mode"}},
       {"image: {tag: 1.10}", {"tag"}},
       {R"(lease: {name: "it's \"$(x) y"})", {"lease/name"}},
@@ -95,6 +99,12 @@ TEST_CASE("values that contradict the mode or the form stop the render, and are 
        {"keeper.restartOnLog", "keeper.beforeStart", "keeper.restart "}},
       {"{keeper: {readyWhen: leading}, strategy: {type: RollingUpdate}}",
        {"replicaCount=1", "strategy.type"}},
+      {"controller: {args: [--leader-election]}", {"mode=exclusive", "--leader-election"}},
+      {"{lease: {name: a, namespace: b}, controller: {args: [--leader-election-id=c, "
+       "--leader-election-namespace=d]}}",
+       {"lease.name (a)", "lease.namespace (b)"}},
+      {"{mode: always-on, controller: {args: [--leader-election-id=web]}}", {"lease.name", "mode=always-on"}},
+      {"volumes: [{name: leasekeeper}]", {"volumes"}},
       {"keeper: {watchLease: team/web}", {"keeper.watchLease", "lease.name"}},
       {"podSelector: {app: web}", {"podSelector", "controller.image.repository"}},
   });
@@ -106,6 +116,9 @@ TEST_CASE("incomplete values and unsafe timings stop the render, and are named")
       {"{controller: {image: {repository: ''}}, service: {enabled: true}, podMonitor: {enabled: true}}",
        {"controller.command", "service.ports", "service.enabled needs podSelector", "podMonitor.enabled"}},
       {"controller: {args: [--leader-election-namespace=$(POD_NAMESPACE)]}", {"lease.namespace"}},
+      {"controller: {args: [--leader-elect-resource-name=lock]}", {"lease.namespace"}},
+      {"controller: {args: ['--probes=$(POD_IP):81'], livenessProbe: {httpGet: {port: 81}}}",
+       {"controller.livenessProbe", "loopback"}},
       {"controller: {livenessProbe: {exec: {command: [/check]}}}", {"controller.livenessProbe", "httpGet"}},
       {"controller: {readinessProbe: {httpGet: {port: http}}}",
        {"controller.readinessProbe", "controller.ports"}},

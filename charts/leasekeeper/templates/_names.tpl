@@ -60,7 +60,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service | quote }}
 {{- $root := first . -}}
 name: {{ include "leasekeeper.fullname" $root | quote }}
 namespace: {{ $root.Release.Namespace | quote }}
-labels: {{- merge (include "leasekeeper.labels" $root | fromYaml) (last .) | toYaml | nindent 2 }}
+labels: {{- merge (include "leasekeeper.labels" $root | fromYaml) (last . | default dict) | toYaml | nindent 2 }}
 {{- end }}
 
 {{- define "leasekeeper.clusterMetadata" -}}

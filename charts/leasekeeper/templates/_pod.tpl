@@ -6,10 +6,19 @@ Each gives items of a list.
 {{/* For initContainers, as the last of them. */}}
 {{- define "leasekeeper.sidecar" -}}
 {{- $port := int .Values.sidecar.port }}
-{{- $securityContext := .Values.sidecar.securityContext }}
+{{- $securityContext := deepCopy (.Values.sidecar.securityContext | default dict) }}
 {{- if .Values.attach }}
 {{- /* Only the same user may signal the controller. */}}
-{{- $securityContext = merge (pick .Values.controller.securityContext "runAsUser") $securityContext }}
+{{- $securityContext = merge (pick (.Values.controller.securityContext | default dict) "runAsUser") $securityContext }}
+{{- end }}
+{{- $user := dig "runAsUser" (dig "runAsUser" "" (.Values.podSecurityContext | default dict)) $securityContext }}
+{{- if eq (toString $user) "0" }}
+{{- /* The kubelet would refuse root together with runAsNonRoot. */}}
+{{- if or .Values.attach (hasKey $securityContext "runAsUser") }}
+{{- $_ := set $securityContext "runAsNonRoot" false }}
+{{- else }}
+{{- $_ := set $securityContext "runAsUser" 65532 }}
+{{- end }}
 {{- end -}}
 - name: leasekeeper
   image: {{ include "leasekeeper.image" .Values.image | quote }}

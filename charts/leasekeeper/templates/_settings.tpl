@@ -10,19 +10,24 @@
 
 {{/*
 Takes the root context and a pattern. Gives the value of the controller's --leader-elect-PATTERN or
---leader-election-PATTERN, in exclusive mode, where the keeper takes that election over.
+--leader-election-PATTERN.
 */}}
-{{- define "leasekeeper.ownFlag" -}}
+{{- define "leasekeeper.ownArgument" -}}
 {{- $values := (first .).Values }}
 {{- $flag := printf "^--?leader-elect(ion)?-(%s)" (last .) }}
 {{- $found := "" }}
 {{- $previous := "" }}
-{{- range concat $values.controller.command $values.controller.args }}
+{{- range concat ($values.controller.command | default list) ($values.controller.args | default list) }}
 {{- if regexMatch (print $flag "=") . }}{{ $found = last (regexSplit "=" . 2) }}{{ end }}
 {{- if regexMatch (print $flag "$") $previous }}{{ $found = . }}{{ end }}
 {{- $previous = . }}
 {{- end }}
-{{- if eq $values.mode "exclusive" }}{{ $found }}{{ end }}
+{{- $found }}
+{{- end }}
+
+{{/* The same, but only in exclusive mode, where the keeper takes that election over. */}}
+{{- define "leasekeeper.ownFlag" -}}
+{{- if eq (first .).Values.mode "exclusive" }}{{ include "leasekeeper.ownArgument" . }}{{ end }}
 {{- end }}
 
 {{/* Takes the controller's values and the name of a probe. Gives the URL that the kubelet would have asked. */}}
@@ -37,6 +42,9 @@ Takes the root context and a pattern. Gives the value of the controller's --lead
 {{- range $controller.ports }}{{ if eq (toString .name) $port }}{{ $port = toString .containerPort }}{{ end }}{{ end }}
 {{- if not (regexMatch "^[0-9]+$" $port) }}
 {{- fail (printf "controller.%s names the port %q, which is not in controller.ports" $name $port) }}
+{{- end }}
+{{- if and (not .httpGet.host) (contains (print "):" $port) (join " " (concat ($controller.command | default list) ($controller.args | default list)))) }}
+{{- fail (printf "controller.%s is asked on loopback, and controller.args binds port %s to another address: bind :%s" $name $port $port) }}
 {{- end }}
 {{- $host := .httpGet.host | default "127.0.0.1" }}
 {{- if contains ":" $host }}{{ $host = printf "[%s]" $host }}{{ end }}
@@ -57,7 +65,7 @@ Takes the root context and a pattern. Gives the value of the controller's --lead
 {{- $interval := div (add (include "leasekeeper.probePatience" .livenessProbe) 2) 3 }}
 {{- if gt $interval 10 }}{{ $_ = set $settings "probeInterval" (printf "%ds" $interval) }}{{ end }}
 {{- $start := 0 }}
-{{- range list .startupProbe .livenessProbe }}
+{{- range compact (list .startupProbe .livenessProbe) }}
 {{- $start = add $start (.initialDelaySeconds | default 0) (include "leasekeeper.probePatience" .) }}
 {{- end }}
 {{- if gt $start 60 }}{{ $_ = set $settings "startTimeout" (printf "%ds" $start) }}{{ end }}

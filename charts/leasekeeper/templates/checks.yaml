@@ -26,8 +26,8 @@
 {{- end }}
 
 {{- if $exclusive }}
-  {{- range concat $controller.command $controller.args }}
-    {{- if regexMatch "^--?(leader-elect|enable-leader-election)(=(1|t|T|true|True|TRUE))?$" . }}
+  {{- range concat ($controller.command | default list) ($controller.args | default list) }}
+    {{- if regexMatch "^--?(enable-)?leader-elect(ion)?(=(1|t|T|true|True|TRUE))?$" . }}
       {{- $faults = append $faults (printf "mode=exclusive contradicts %s in controller.command or controller.args: turn the controller's own election off, or use mode=always-on" .) }}
     {{- end }}
   {{- end }}
@@ -60,6 +60,23 @@
   {{- end }}
 {{- end }}
 
+{{- $own := dict
+  "name" (include "leasekeeper.ownArgument" (list . "resource-name|id"))
+  "namespace" (include "leasekeeper.ownArgument" (list . "resource-namespace|namespace")) }}
+{{- if $exclusive }}
+  {{- range $field, $value := $own }}
+    {{- $given := get $.Values.lease $field }}
+    {{- if and $value $given (ne $value $given) (not (contains "$(" $value)) }}
+      {{- $faults = append $faults (printf "lease.%s (%s) contradicts controller.args (%s), and old and new pods exclude each other only on one Lease: leave lease.%s out" $field $given $value $field) }}
+    {{- end }}
+  {{- end }}
+  {{- if and (include "leasekeeper.ownArgument" (list . "resource-name")) (not (or $own.namespace .Values.lease.namespace)) }}
+    {{- $faults = append $faults "controller.args has --leader-elect-resource-name, whose namespace is often kube-system: set lease.namespace" }}
+  {{- end }}
+{{- else if eq $own.name (include "leasekeeper.leaseName" .) }}
+  {{- $faults = append $faults "lease.name is the controller's own Lease in controller.args, which it keeps with mode=always-on: give another" }}
+{{- end }}
+
 {{- if has $keeper.watchLease (list (include "leasekeeper.leaseName" .) (include "leasekeeper.lease" .)) }}
   {{- $faults = append $faults "keeper.watchLease is the controller's own Lease, so lease.name must be another" }}
 {{- end }}
@@ -79,6 +96,11 @@
 {{- range $controller.ports }}
   {{- if eq (int .containerPort) (int $.Values.sidecar.port) }}
     {{- $faults = append $faults (printf "controller.ports and sidecar.port both use %d: change sidecar.port" (int .containerPort)) }}
+  {{- end }}
+{{- end }}
+{{- range .Values.volumes }}
+  {{- if eq (toString .name) "leasekeeper" }}
+    {{- $faults = append $faults "volumes has one named leasekeeper, as the chart's own is: rename it" }}
   {{- end }}
 {{- end }}
 {{- if and (not .Values.rbac.create) (or .Values.rbac.rules .Values.rbac.clusterRules) }}

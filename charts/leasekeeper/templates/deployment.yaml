@@ -15,8 +15,8 @@ spec:
     matchLabels: {{- $selector | nindent 6 }}
   template:
     metadata:
-      labels: {{- merge (fromYaml $selector) .Values.podLabels | toYaml | nindent 8 }}
-      annotations: {{- merge dict .Values.podAnnotations (dict "kubectl.kubernetes.io/default-container" "controller") | toYaml | nindent 8 }}
+      labels: {{- merge (fromYaml $selector) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      annotations: {{- merge dict (.Values.podAnnotations | default dict) (dict "kubectl.kubernetes.io/default-container" "controller") | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "leasekeeper.serviceAccountName" . | quote }}
       automountServiceAccountToken: true
