@@ -10,6 +10,10 @@ namespace {
 Node patch_value(const Node& before, const Node& after) {
   if (before.kind != after.kind || !has_named_parts(after)) return after;
   Node patch{.kind = after.kind};
+  // Kustomize puts the items that a patch names first, and the sidecar has to start after the others.
+  if (after.key == "initContainers") {
+    for (const auto& item : before.children) patch.append(Node::mapping({{"name", item["name"]}}));
+  }
   for (const auto& change : changes(before, after)) {
     Node part{.scalar = "null"};
     if (change.after != nullptr)

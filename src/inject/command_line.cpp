@@ -45,11 +45,21 @@ std::optional<std::string> CommandLine::value(std::string_view flag) const {
 }
 
 bool CommandLine::has_script() const {
-  const auto runs_script = [](const std::string& program, const std::string& option) {
-    return program.ends_with("sh") && option.starts_with('-') && !option.starts_with("--") &&
-           option.ends_with('c');
+  constexpr std::array shells{"sh", "ash", "bash", "dash", "ksh", "zsh"};
+  const auto is_shell = [&](const std::string& word) {
+    return std::count(shells.begin(), shells.end(), word.substr(word.rfind('/') + 1)) > 0;
   };
-  return std::adjacent_find(words_.begin(), words_.end(), runs_script) != words_.end();
+  // As in -c, -ec and -cx.
+  const auto takes_script = [](const std::string& word) {
+    return word.starts_with('-') && !word.starts_with("--") && word.find('c') != std::string::npos &&
+           word.find('=') == std::string::npos;
+  };
+  return std::any_of(std::find_if(words_.begin(), words_.end(), is_shell), words_.end(), takes_script);
+}
+
+bool CommandLine::mentions(std::string_view text) const {
+  return std::any_of(words_.begin(), words_.end(),
+                     [&](const std::string& word) { return word.find(text) != std::string::npos; });
 }
 
 }  // namespace leasekeeper::inject

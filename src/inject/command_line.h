@@ -23,6 +23,8 @@ class CommandLine {
   // As written, with any $(VARIABLE) in it.
   std::optional<std::string> value(std::string_view flag) const;
 
+  bool mentions(std::string_view text) const;  // within any word
+
   // Whether a shell starts the controller, so that its flags are out of reach.
   bool has_script() const;
 

@@ -85,18 +85,34 @@ void set_argument(Node& container, const std::string& argument) {
   }
 }
 
+bool holds_own_election(const Target& target) {
+  const CommandLine line(target.container);
+  for (const auto& flag : target.profile["switches"].texts()) {
+    if (line.has(flag)) return line.is_on(flag);
+  }
+  return target.profile["elects"].is_true() && !line.is_on(target.profile["disabler"].text());
+}
+
+void check_switches_off(const Target& target) {
+  const CommandLine line(target.container);
+  for (const auto& flag : target.profile["switches"].texts()) {
+    if (!line.is_on(flag)) continue;
+    throw Refusal(
+        fmt::format("its {0} turns its election on, and it would wait for the keeper's Lease for ever: leave "
+                    "--election-off out, or give --election-off={0}=false",
+                    flag));
+  }
+}
+
 void turn_election_off(Target& target) {
   const CommandLine line(target.container);
   auto arguments = target.settings.list("election-off");
   if (arguments == std::vector<std::string>{"none"}) {
-    for (const auto& flag : target.profile["switches"].texts()) {
-      if (!line.is_on(flag)) continue;
-      throw Refusal(
-          fmt::format("--election-off \"none\": its {} turns its election on, and it would wait for the "
-                      "keeper's Lease for ever: leave --election-off out",
-                      flag));
-    }
-    return;
+    check_switches_off(target);
+    if (line.has_script() || !holds_own_election(target)) return;
+    throw Refusal(
+        "--election-off \"none\": its election is on unless an argument turns it off: leave --election-off "
+        "out");
   }
   if (arguments.empty()) {
     for (const auto& flag : target.profile["switches"].texts()) {
@@ -116,25 +132,19 @@ void turn_election_off(Target& target) {
         "--election-off=--leader-elect=false, or --election-off none if it holds no election");
   }
   for (const auto& argument : arguments) set_argument(target.container, argument);
-}
-
-bool holds_own_election(const Target& target) {
-  const CommandLine line(target.container);
-  for (const auto& flag : target.profile["switches"].texts()) {
-    if (line.has(flag)) return line.is_on(flag);
-  }
-  return target.profile["elects"].is_true() && !line.is_on(target.profile["disabler"].text());
+  check_switches_off(target);
 }
 
 void hold_separate_lease(Target& target) {
   auto& settings = target.settings;
   const auto lease = own(target, "lease").value;
   const auto place = own(target, "namespace");
-  if (!lease.empty() && settings.text("lease") == lease) {
+  const auto held = settings.text("namespace", target.pod_namespace()) + "/" + settings.text("lease");
+  if ((!lease.empty() && settings.text("lease") == lease) || settings.text("watch-lease") == held) {
     throw Refusal(
         fmt::format("--lease \"{}\": that is the controller's own Lease, which it keeps in always-on mode: "
                     "leave --lease out",
-                    lease));
+                    settings.text("lease")));
   }
   const bool elects = holds_own_election(target);
   if (elects && lease.empty() && settings.has("lease") && settings.text("watch-lease").empty()) {

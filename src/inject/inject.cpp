@@ -127,6 +127,11 @@ class Injector {
   }
 
   void add_to(Node& workload) {
+    if (has_sidecar(workload) && request_.output != Output::manifests) {
+      throw Refusal(
+          "it has the sidecar already, so this output would leave it out: pipe the input through "
+          "`leasekeeper inject --remove` first");
+    }
     if (has_sidecar(workload)) {
       notices_.push_back(id_of(workload) +
                          ": it has the sidecar already; to change its settings, use --remove first");

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "inject/command_line.h"
 #include "inject/error.h"
 
 namespace leasekeeper::inject {
@@ -33,11 +34,15 @@ long port_of(const Node& container, const Node& port) {
 std::string url_of(const Node& container, const Node& probe) {
   const Node& get = probe["httpGet"];
   if (!get || !get["httpHeaders"].items().empty()) return "";
+  // An argument such as $(POD_IP):8081 leaves loopback unanswered.
+  const auto port = port_of(container, get["port"]);
+  if (get["host"].text().empty() && CommandLine(container).mentions(fmt::format("):{}", port))) return "";
+
   auto host = get["host"].text().empty() ? "127.0.0.1" : get["host"].text();
   if (host.find(':') != std::string::npos) host = "[" + host + "]";
   const auto& path = get["path"].text();
-  return fmt::format("{}://{}:{}{}{}", get["scheme"].text() == "HTTPS" ? "https" : "http", host,
-                     port_of(container, get["port"]), path.starts_with('/') ? "" : "/", path);
+  return fmt::format("{}://{}:{}{}{}", get["scheme"].text() == "HTTPS" ? "https" : "http", host, port,
+                     path.starts_with('/') ? "" : "/", path);
 }
 
 void match_patience(Target& target) {
@@ -62,7 +67,7 @@ void move_probe(Target& target, const std::string& name, const std::string& flag
   } else if (!target.settings.has(flag)) {
     target.notice(
         fmt::format("its {} is dropped, since a standby would fail it and the keeper makes only HTTP checks "
-                    "without headers; --{} gives it one",
+                    "on loopback without headers; --{} gives it one",
                     name, flag));
   }
   target.container.erase(name);

@@ -16,7 +16,9 @@ generic: &generic
   switches: [--leader-elect, --enable-leader-election, --leader-election, --enable-leader-elect]
   own:
     lease: {flags: [--leader-election-id, --leader-elect-resource-name, --leader-elect-id]}
-    namespace: {flags: [--leader-election-namespace, --leader-elect-resource-namespace, --leader-elect-namespace]}
+    namespace:
+      flags: [--leader-election-namespace, --leader-elect-resource-namespace, --leader-elect-namespace]
+      unless: --leader-elect-resource-name  # Programs with this flag have a default of their own, often kube-system.
     lease-duration: {flags: [--leader-election-lease-duration, --leader-elect-lease-duration]}
     renew-deadline: {flags: [--leader-election-renew-deadline, --leader-elect-renew-deadline]}
     retry-period: {flags: [--leader-election-retry-period, --leader-elect-retry-period]}

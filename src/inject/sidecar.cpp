@@ -129,11 +129,26 @@ void pass_as_variables(const Settings& settings, Node& sidecar) {
   }
 }
 
+// With those that their values refer to, which the kubelet looks for among the earlier ones.
+void share_route_variables(const Target& target, Node& sidecar) {
+  const auto& variables = target.container["env"].items();
+  std::vector<const Node*> shared;
+  std::string values;
+  for (auto variable = variables.rbegin(); variable != variables.rend(); ++variable) {
+    const auto& name = (*variable)["name"].text();
+    const bool needed = std::count(route_variables.begin(), route_variables.end(), name) > 0 ||
+                        values.find("$(" + name + ")") != std::string::npos;
+    if (!needed || find_named(sidecar["env"], name) != nullptr) continue;
+    shared.push_back(&*variable);
+    values += (*variable)["value"].text();
+  }
+  std::for_each(shared.rbegin(), shared.rend(),
+                [&](const Node* variable) { sidecar.at("env").append(*variable); });
+}
+
 // The keeper reaches the API server as the controller does.
 void share_credentials(const Target& target, Node& sidecar) {
-  for (const auto* name : route_variables) {
-    if (const Node* variable = find_named(target.container["env"], name)) sidecar.at("env").append(*variable);
-  }
+  share_route_variables(target, sidecar);
   const auto file = target.settings.text("kubeconfig", service_account_token);
   bool mounted = false;
   for (Node mount : target.container["volumeMounts"].items()) {
@@ -189,6 +204,12 @@ void share_kubeconfig(Target& target) {
   const auto file = CommandLine(target.container)
                         .value("--kubeconfig")
                         .value_or(variable != nullptr ? (*variable)["value"].text() : "");
+  if (file.find("$(") != std::string::npos ||
+      (file.empty() && variable != nullptr && (*variable)["valueFrom"])) {
+    throw Refusal(
+        "the manifest does not tell the path of its kubeconfig, which the keeper must share: write the path "
+        "out");
+  }
   if (!file.empty()) target.settings.offer("kubeconfig", file);
 }
 

@@ -135,9 +135,12 @@ void check_not_webhook(const Target& target) {
     }
   }
 
-  // kubebuilder's marks. The webhook itself may be registered from elsewhere.
-  const bool looks_so = find_named(target.container["ports"], "webhook-server") != nullptr ||
-                        CommandLine(target.container).has("--webhook-cert-path");
+  // The webhook itself may be registered from elsewhere.
+  const CommandLine line(target.container);
+  const Node& ports = target.container["ports"];
+  const bool looks_so = find_named(ports, "webhook-server") != nullptr ||
+                        find_named(ports, "webhook") != nullptr || line.has("--webhook-cert-path") ||
+                        line.has("--webhook-cert-dir") || line.has("--webhook-port");
   if (looks_so && !target.settings.has("mode")) {
     throw Refusal(
         "it seems to serve a webhook, and a standby or paused controller answers nothing: give "

@@ -160,7 +160,11 @@ TEST_CASE("inject: Kustomize makes the same objects of the patch") {
   write_file(folder + "/kustomization.yaml",
              "resources: [base.yaml, rbac.yaml]\npatches: [{path: patch.yaml}]\n");
   const auto others = sample("flux") + "---\n" + sample("cert-manager") + "---\n" + sample("ingress-nginx");
-  for (const auto& [base, flags] : {std::pair{sample("operator"), lease}, {others, {}}}) {
+  const auto prepared =
+      replace_all(sample("operator"), "      containers:\n",
+                  "      initContainers: [{name: b, image: b}, {name: a, image: a}]\n      containers:\n");
+  REQUIRE(prepared != sample("operator"));
+  for (const auto& [base, flags] : {std::pair{prepared, lease}, {others, {}}}) {
     write_file(folder + "/base.yaml", base);
     write_file(folder + "/patch.yaml", inject(base, flags + Words{"--output=patch"}));
     write_file(folder + "/rbac.yaml", inject(base, flags + Words{"--output=rbac"}));

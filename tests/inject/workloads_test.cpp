@@ -201,6 +201,17 @@ TEST_CASE("inject: what it does not know, it asks for") {
                        "namespace: team,", ""),
                 lease, "--workload-namespace");
 
+  check_refused(deployment("command: [/bin/bash, -e, -cx, exec web --leader-elect], args: []"),
+                lease + Words{"--election-off=--leader-elect=false"}, "a shell script");
+  const auto scheduler =
+      deployment("command: [/web], args: [--leader-elect, --leader-elect-resource-name=mine]");
+  check_refused(scheduler, {}, "give --namespace");
+  CHECK(Injected(scheduler, {"--namespace=kube-system"}).has("--lease=mine"));
+  check_refused(deployment("env: [{name: KUBECONFIG, valueFrom: {secretKeyRef: {name: s, key: k}}}],"), lease,
+                "the path of its kubeconfig");
+  check_refused(deployment("command: [/web], args: [--leader-elect, --kubeconfig=/etc/$(FILE)]"), lease,
+                "the path of its kubeconfig");
+
   const Injected told(
       deployment("args: [serve]"),
       lease + Words{"--entrypoint=/bin/python", "--entrypoint=web.py", "--election-off=--standalone"});
@@ -216,6 +227,11 @@ TEST_CASE("inject: unsafe settings are refused") {
   check_refused(sample("flux"), {"--entrypoint=/one"}, "--entrypoint is for one workload");
   check_refused(deployment(), lease + Words{"--election-off=none"},
                 "its --leader-elect turns its election on");
+  check_refused(deployment(), lease + Words{"--election-off=--enable-leader-election=false"},
+                "its --leader-elect turns its election on");
+  check_refused(sample("cert-manager"), {"--election-off=none"}, "on unless an argument turns it off");
+  check_refused(deployment(), {"--mode=always-on", "--lease=own", "--watch-lease=team/own"},
+                "the controller's own Lease");
   check_refused(deployment(), {"--mode=always-on", "--lease=1a2b.example.com"},
                 "give its own as --watch-lease");
   CHECK(Injected(deployment(), {"--mode=always-on", "--lease=keeper"}).says("must not name its Lease"));
@@ -250,6 +266,8 @@ TEST_CASE("inject: a webhook's backend is never exclusive") {
   check_refused(with_webhook, lease, "backend of ValidatingWebhookConfiguration/widget-validation");
   check_refused(with_webhook, lease + Words{"--mode=exclusive"}, "give --mode always-on");
   check_refused(deployment("ports: [{name: webhook-server, containerPort: 9443}],"), lease,
+                "it seems to serve a webhook");
+  check_refused(deployment("command: [/web], args: [--leader-elect, --webhook-port=9443]"), lease,
                 "it seems to serve a webhook");
   for (const std::string caller :
        {"CustomResourceDefinition\nspec: {conversion: {webhook: {clientConfig: {service: {name: web}}}}}",
@@ -300,6 +318,12 @@ TEST_CASE("inject: probes that the keeper cannot make stay where they can") {
   const Injected always_on(input, {"--mode=always-on"});
   CHECK(always_on.controller()["livenessProbe"]);
   CHECK(always_on.controller()["startupProbe"]);
+
+  const auto off_loopback = deployment(
+      "command: [/web], args: [--leader-elect, '--probes=$(POD_IP):81'], livenessProbe: {httpGet: {port: "
+      "81}}");
+  CHECK(Injected(off_loopback, lease).says("its livenessProbe is dropped"));
+  CHECK(Injected(off_loopback, {"--mode=always-on"}).controller()["livenessProbe"]);
 }
 
 TEST_CASE("inject: flags beat annotations, which choose workloads and beat the profile") {
@@ -326,13 +350,14 @@ TEST_CASE("inject: the keeper reaches the API server as the controller does") {
   const auto mounts = [](const std::string& path) {
     return "volumeMounts: [{name: v, mountPath: " + path + "}],";
   };
-  const Injected projected(
-      deployment(mounts("/var/run/secrets/kubernetes.io/serviceaccount") +
-                     " env: [{name: HTTPS_PROXY, value: proxy}, {name: PASSWORD, value: p}],",
-                 "automountServiceAccountToken: false,"),
-      lease);
+  const Injected projected(deployment(mounts("/var/run/secrets/kubernetes.io/serviceaccount") +
+                                          " env: [{name: HOST, value: h}, {name: NO_PROXY, value: $(HOST)}, "
+                                          "{name: HTTPS_PROXY, value: proxy}, {name: PASSWORD, value: p}],",
+                                      "automountServiceAccountToken: false,"),
+                           lease);
   CHECK(projected.sidecar()["volumeMounts"][1]["name"].Scalar() == "v");
   CHECK(projected.variable("HTTPS_PROXY") == "proxy");
+  CHECK(projected.variable("HOST") == "h");
   CHECK(projected.variable("PASSWORD").empty());
   CHECK(Injected(deployment(mounts("/var/run")), lease).sidecar()["volumeMounts"].size() == 1);
 
@@ -388,6 +413,19 @@ TEST_CASE("inject: --remove keeps later edits, and can be for one workload") {
       transform(transform(sample("flux")).text, {"--remove", "--workload=deployment/notification-controller"})
           .text ==
       transform(sample("flux"), {"--workload=source-controller", "--workload=helm-controller"}).text);
+}
+
+TEST_CASE("inject: a patch or Role is not made from a workload that has the sidecar") {
+  const auto partly = transform(sample("flux"), {"--workload=helm-controller"}).text;
+  for (const auto* output : {"--output=patch", "--output=rbac"}) {
+    check_refused(partly, {output}, "inject --remove");
+    CHECK(transform(removed(partly), {output}).text == transform(sample("flux"), {output}).text);
+  }
+}
+
+TEST_CASE("inject: a time between brackets is not quoted when its line is written anew") {
+  const auto output = transform(deployment("", "unknown: [12:30:45],"), lease).text;
+  CHECK(contains(output, "- 12:30:45\n"));
 }
 
 TEST_CASE("inject: a Role that went in first is brought up to date, not repeated") {

@@ -2,6 +2,8 @@
 
 #include <yaml.h>
 
+#include <algorithm>
+
 #include "inject/error.h"
 
 namespace leasekeeper::inject {
@@ -19,6 +21,12 @@ yaml_scalar_style_t style_of(Node::Style style) {
     case Node::Style::literal: return YAML_LITERAL_SCALAR_STYLE;
   }
   return YAML_ANY_SCALAR_STYLE;
+}
+
+// Between brackets libyaml quotes a value with a colon, which would make a string of a time.
+bool fits_in_flow(const Node& node) {
+  if (node.kind == Node::Kind::scalar) return node.scalar.find(':') == std::string::npos || node.is_string();
+  return std::all_of(node.children.begin(), node.children.end(), fits_in_flow);
 }
 
 class Writer {
@@ -63,20 +71,21 @@ class Writer {
   void value(const Node& node, bool in_flow) {
     const yaml_char_t* tag = node.tag.empty() ? nullptr : bytes(node.tag);
     const int untagged = tag == nullptr ? 1 : 0;
+    const bool flow = in_flow || (node.flow && fits_in_flow(node));
     if (node.kind == Node::Kind::scalar) {
       // Between brackets an empty scalar would be written '', which is a string.
       scalar(in_flow && node.is_null() && node.scalar.empty() ? "null" : node.scalar, node.style, tag);
     } else if (node.kind == Node::Kind::sequence) {
-      emit(yaml_sequence_start_event_initialize(
-          &event_, nullptr, tag, untagged, node.flow ? YAML_FLOW_SEQUENCE_STYLE : YAML_BLOCK_SEQUENCE_STYLE));
-      for (const auto& item : node.children) value(item, in_flow || node.flow);
+      emit(yaml_sequence_start_event_initialize(&event_, nullptr, tag, untagged,
+                                                flow ? YAML_FLOW_SEQUENCE_STYLE : YAML_BLOCK_SEQUENCE_STYLE));
+      for (const auto& item : node.children) value(item, flow);
       emit(yaml_sequence_end_event_initialize(&event_));
     } else {
-      emit(yaml_mapping_start_event_initialize(
-          &event_, nullptr, tag, untagged, node.flow ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE));
+      emit(yaml_mapping_start_event_initialize(&event_, nullptr, tag, untagged,
+                                               flow ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE));
       for (const auto& entry : node.children) {
         scalar(entry.key, entry.key_style, nullptr);
-        value(entry, in_flow || node.flow);
+        value(entry, flow);
       }
       emit(yaml_mapping_end_event_initialize(&event_));
     }
