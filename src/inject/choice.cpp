@@ -95,7 +95,12 @@ Node& choose_container(Node& workload, const Settings& settings) {
   const auto found = those(all, [&](const Node& container) {
     return wanted.empty() ? all.size() == 1 || looks_like_controller(container) : name(container) == wanted;
   });
-  if (found.size() == 1) return *found.front();
+  if (found.size() == 1) {
+    const auto chosen = name(*found.front());
+    if (those(all, [&](const Node& container) { return name(container) == chosen; }).size() > 1)
+      throw Error(found.front()->source.line, fmt::format("two containers are named \"{}\"", chosen));
+    return *found.front();
+  }
   const auto problem =
       wanted.empty() ? "which container is the controller is not known" : "it has no container " + wanted;
   throw Refusal(fmt::format("{}: give --container with one of {}", problem, listed(all, name)));

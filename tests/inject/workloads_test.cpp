@@ -245,6 +245,8 @@ TEST_CASE("inject: unsafe settings are refused") {
   check_refused(deployment("", "automountServiceAccountToken: false,"), lease, "no credentials");
   check_refused(deployment("", "", "leasekeeper.io/leese: own"), lease,
                 "leasekeeper.io/leese names no setting");
+  check_refused(deployment("command: [/web], args: [--leader-elect]}, {name: main, image: other"), lease,
+                "two containers are named \"main\"");
   check_refused(deployment(), {"--workload=wbe"}, "the input has Deployment/web");
   check_refused(deployment(), {"--profile=flux"}, "choose one of generic, kubebuilder");
 }
