@@ -78,6 +78,19 @@ TEST_CASE("promise 1: a grandchild that somebody continues during a pause is sto
   EVENTUALLY(stopped(child));
 }
 
+TEST_CASE("promise 3: a shim that is replaced while the keeper is stopped gets no order of the old term") {
+  ExclusiveSite site;
+  Replica a(site, "a", {.form = Form::sidecar});
+  const Run first = a.await_run(1);
+  a.keeper().signal(SIGSTOP);
+  a.container().signal(SIGTERM);
+  a.container().wait();
+  a.start_container();
+  THROUGHOUT(2 * site.timings().retry_period, a.runs().size() == 1);
+  a.keeper().signal(SIGCONT);
+  CHECK(a.await_run(2).start.term != first.start.term);
+}
+
 TEST_CASE("promise 6: a keeper that comes back within the permit costs the controller nothing") {
   Pair pair({.form = Form::sidecar}, {.timings = {15s, 10s, 1s}});
   pair.a.start_keeper();

@@ -44,11 +44,13 @@ void Machine::boot() {
   if (!keeper.alive()) keeper.boot(settings_);
   if (!shim.alive()) shim.boot();
 
-  // The shim hears of a new keeper only after all that the last one said, and answers that keeper alone.
-  send(shim.process, last_order_, [this, connection = ++connection_] {
-    if (connection != connection_) return;
-    connected_ = true;
-    shim.on_connected(settings_.guard);
+  // As with a socket, each takes the new connection only after all that came over the last one.
+  send(keeper.process, last_report_, [this, connection = ++connection_] {
+    send(shim.process, last_order_, [this, connection] {
+      if (connection != connection_) return;
+      connected_ = true;
+      shim.on_connected(settings_.guard);
+    });
   });
 }
 

@@ -154,6 +154,7 @@ SCENARIO("an always-on controller that started just before a long outage is rest
   host.restart_delay = cluster.world.between(100ms, 2s);
   host.shim.kill();
   EVENTUALLY(cluster, host.shim.starts.size() == 2, 3s);
+  cluster.world.run_for(20ms);  // One round trip, in which it fills its caches.
   cluster.endure({.refused = true}, 3min);
   EVENTUALLY(cluster, host.shim.starts.size() == 3, 1min);
 }

@@ -272,6 +272,15 @@ SCENARIO("a deposed controller is killed at once, with no signal and no pause") 
   CHECK(holder.shim.pauses == 0);
 }
 
+SCENARIO("a shim that is replaced while the keeper is stopped gets no order of the old term") {
+  auto& holder = cluster.start(1);
+  holder.keeper.process.stop_for(5s);
+  cluster.world.run_for(2500ms);  // A renewal is due first.
+  holder.terminate();
+  EVENTUALLY(cluster, holder.shim.starts.size() == 2, 5s);
+  CHECK(holder.shim.term()->number == 1);
+}
+
 SCENARIO("the late answer to a renewal does not bring back a term that has ended") {
   auto& holder = cluster.start(1);
   holder.line.set({.replies_late = 900ms});
