@@ -67,6 +67,7 @@ SCENARIO("a shrink waits for the shim to confirm its shorter permit") {
   holder.line.set({});
   // The stop begins at any moment around the shrink.
   cluster.world.run_for(cluster.world.between(14s, 28s));
+  holder.restart_delay = 1h;
   holder.shim.process.stop_for(3min);
   EVENTUALLY(cluster, cluster.machines[1].shim.works(), 70s);
 }
@@ -77,6 +78,7 @@ SCENARIO("a restarted keeper treats its first write as a shrink") {
   holder.line.set({});
   holder.keeper.kill();
   EVENTUALLY(cluster, holder.keeper.status().leader, 2s);
+  holder.restart_delay = 1h;
   holder.shim.process.stop_for(3min);
   EVENTUALLY(cluster, cluster.machines[1].shim.works(), 70s);
 }
