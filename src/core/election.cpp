@@ -219,12 +219,14 @@ void Election::release(Step& step, const Stance& stance) {
   if (!stance.shim_is_clear || !step.due(retry_time(contact_.patience()))) return;
   const auto& base = view_.record();
   const auto time = step.calendar.format(step.now);
+  auto annotations = base->annotations;
+  annotations.erase(annotation::reported_by);
   send(step, {.base = base,
               .duration = released_duration,
               .term = base->term,
               .renew_time = time,
               .acquire_time = time,
-              .annotations = base->annotations});
+              .annotations = std::move(annotations)});
 }
 
 void Election::campaign(Step& step) {

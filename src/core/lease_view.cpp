@@ -15,7 +15,13 @@ auto spec(const LeaseRecord& record) {
 // The Lease lost its holder by some way other than a release, so that holder may still be running.
 bool vacated(const LeaseRecord& before, const std::optional<LeaseRecord>& after) {
   if (!after) return true;
-  return after->holder.empty() && (after->uid != before.uid || after->duration != released_duration);
+  if (!after->holder.empty()) return false;
+  if (after->uid != before.uid || after->duration != released_duration) return true;
+
+  // client-go 1.34, on losing its Lease, may release its successor's. A keeper's own release takes its name
+  // off.
+  const auto keeper = after->annotation_value(annotation::reported_by);
+  return !keeper.empty() && (keeper == before.holder || after->term != before.term);
 }
 
 }  // namespace

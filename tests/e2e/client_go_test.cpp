@@ -42,6 +42,26 @@ TEST_CASE("client-go: a cut-off controller is paused before it takes over") {
   CHECK(a.runs().at(0).count("SIGCONT") == 0);
 }
 
+// It gives up at its deadline, and the read before its release waits for half as long again.
+TEST_CASE("client-go: its late release of a Lease that it has lost lets no standby in") {
+  ExclusiveSite site({.timings = {13s, 11500ms, 500ms}});
+  ClientGoCandidate rival(site, "client-go");
+  EVENTUALLY(rival.has_led());
+  const ReplicaOptions options{.flags = {"--max-lease-duration", "13s"}};
+  Replica a(site, "a", options);
+  Replica b(site, "b", options);
+  rival.proxy().stall();
+  EVENTUALLY(!site.record().runs().empty());
+  const Run first = site.record().runs().at(0);
+  Replica& leader = first.start.replica == "a" ? a : b;
+  const Replica& standby = first.start.replica == "a" ? b : a;
+  leader.proxy().stall();
+  rival.proxy().heal();
+  EVENTUALLY(site.holder().empty());
+  standby.await_run(1);
+  CHECK(stopped(first.pid()));
+}
+
 TEST_CASE("client-go: a wrapped controller that still campaigns is reported with the remedy") {
   ExclusiveSite site;
   const Fd turn = await_turn_to_start(site.api());

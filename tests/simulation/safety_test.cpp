@@ -110,6 +110,18 @@ SCENARIO("after a deletion or an emptying, a standby waits for a stretch that it
   EVENTUALLY(cluster, standby.shim.works(), 70s);
 }
 
+SCENARIO("a release that the holder did not write frees nothing") {
+  auto& holder = cluster.start(2);
+  holder.line.set(cut_off);
+  holder.line.silence_connections();
+  cluster.api.referee.note_tampering();
+  cluster.api.lease.edit([](LeaseRecord& record) {
+    record.holder.clear();
+    record.duration = 1s;
+  });
+  EVENTUALLY(cluster, cluster.machines[1].shim.works(), 70s);
+}
+
 SCENARIO("a holder whose Lease is deleted starts a fresh process at once") {
   auto& holder = cluster.start(2);
   cluster.api.referee.note_tampering();

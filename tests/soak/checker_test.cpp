@@ -61,6 +61,19 @@ TEST_CASE_FIXTURE(Story, "client-go is blamed for an overlap only once its Lease
   CHECK(verdict().overlaps.size() == 1 - overruns);
 }
 
+TEST_CASE_FIXTURE(Story, "client-go is blamed for a restart only as it ends, in that controller's term") {
+  works("a", 2, 14s, 20s);
+  works("a", 3, 21s, 30s);
+  int released = 0;
+  SUBCASE("as it ends") {
+    works(client_go, 1, 0s, 20s);
+    released = 1;
+  }
+  SUBCASE("long after") { works(client_go, 1, 0s, 15s); }
+  CHECK(verdict().released_by_client_go == released);
+  CHECK(std::ssize(verdict().needless_restarts) == 1 - released);
+}
+
 TEST_CASE_FIXTURE(Story, "a controller that runs into client-go's term is an overlap") {
   works("a", 1, 0s, 10s);
   works(client_go, 2, 9s, 20s);

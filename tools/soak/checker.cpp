@@ -82,6 +82,15 @@ void judge_succession(const Tenure& ended, const Tenure& next, const Disturbance
        window});
 }
 
+// On giving up, client-go reads the Lease and releases it, whoever holds it by then.
+bool ended_by_late_release(const Tenure& ended, const std::vector<Tenure>& tenures, const Timings& timings) {
+  return std::any_of(tenures.begin(), tenures.end(), [&](const Tenure& other) {
+    return other.replica == client_go && other.span.from < ended.span.from &&
+           other.span.to >= ended.span.from &&
+           std::chrono::abs(ended.main_last - other.span.to) <= timings.renew_deadline;
+  });
+}
+
 Duration longest_calm(const Span& gap, const Disturbances& disturbances) {
   Duration longest{};
   Time calm_since = gap.from;
@@ -105,7 +114,11 @@ Verdict check(const History& history, Disturbances disturbances, const Timings& 
   // client-go's own exits are not leasekeeper's doing. Taking its Lease too soon shows as an overlap.
   for (std::size_t next = 1; next < tenures.size(); ++next) {
     if (tenures[next - 1].replica == client_go) continue;
-    judge_succession(tenures[next - 1], tenures[next], disturbances, timings, verdict);
+    if (ended_by_late_release(tenures[next - 1], tenures, timings)) {
+      ++verdict.released_by_client_go;
+    } else {
+      judge_succession(tenures[next - 1], tenures[next], disturbances, timings, verdict);
+    }
   }
 
   auto gaps = history.gaps();

@@ -25,6 +25,7 @@ struct Verdict {
 
   // The limits of sharing a Lease with client-go.
   std::vector<Duration> client_go_overruns;  // it worked on after its Lease had run out, beside a successor
+  int released_by_client_go = 0;             // it then released that successor's Lease
   int lost_to_client_go = 0;                 // after an outage, it gave the holder no time to come back
 
   std::vector<Duration> recoveries;  // for each gap in the work, its longest stretch with no fault in force

@@ -98,6 +98,7 @@ void show_counts(const std::vector<WorldResult>& worlds, const Verdict& verdict)
   row("Terms of client-go", by_client_go);
   row("client-go took the Lease after an outage that hit every keeper", verdict.lost_to_client_go);
   row("client-go worked on after its Lease had run out", summarise(verdict.client_go_overruns));
+  row("It then released its successor's Lease", verdict.released_by_client_go);
 }
 
 bool show_usage(const std::vector<WorldResult>& worlds) {
@@ -140,6 +141,7 @@ bool report(const std::vector<WorldResult>& worlds, const Disturbances& of_clust
     append(total.failures_to_recover, verdict.failures_to_recover);
     append(total.client_go_overruns, verdict.client_go_overruns);
     append(total.recoveries, verdict.recoveries);
+    total.released_by_client_go += verdict.released_by_client_go;
     total.lost_to_client_go += verdict.lost_to_client_go;
   }
   show_faults(all);
