@@ -144,10 +144,25 @@ class Injector {
     uses_default_image_ = uses_default_image_ || target.settings.text("image").empty();
 
     auto rbac = make_rbac(target);
+    for (const auto& made : rbac) check_name_is_free(made);
     rbac_.insert(rbac_.end(), rbac.begin(), rbac.end());
     // The Role may have gone in ahead of the workload. Then that copy is brought up to date.
     std::erase_if(rbac, [&](const Node& made) { return replace_in_input(made); });
     manifests_.add_after(workload, std::move(rbac));
+  }
+
+  // Of two objects with one name, applying keeps only the later.
+  void check_name_is_free(const Node& made) const {
+    const auto check = [&](const Node& other) {
+      if (id_of(other) != id_of(made) || !may_share_namespace(namespace_of(other), namespace_of(made)))
+        return;
+      const auto& owner = annotation(other, injected_for_annotation).text();
+      if (owner == annotation(made, injected_for_annotation).text()) return;
+      throw Error(0, fmt::format("its {} would replace {}: rename one of them", id_of(made),
+                                 owner.empty() ? "another of that name in the input" : "that of " + owner));
+    };
+    for (const Node* object : manifests_.objects()) check(*object);
+    for (const Node& object : rbac_) check(object);
   }
 
   bool replace_in_input(const Node& made) {

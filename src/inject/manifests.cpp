@@ -80,7 +80,8 @@ void Manifests::read() {
       continue;
     }
 
-    const bool may_be_ours = document.body.find(injected_for_annotation) != std::string_view::npos;
+    // By its mark, or by having a name that injection would use.
+    const bool may_be_ours = document.body.find(sidecar_name) != std::string_view::npos;
     const auto matters = [&](const Node& object) {
       return is_workload(object) || is_service(object) || is_autoscaler(object) ||
              (may_be_ours && is_rbac(object));

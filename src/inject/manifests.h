@@ -27,8 +27,8 @@ class Manifests {
   // Apart from the constructor so that where() can place its errors.
   void read();
 
-  // Workloads, Services, autoscalers and what an earlier injection added, also from Lists. Edit them in
-  // place.
+  // Workloads, Services, autoscalers and Roles or bindings that mention leasekeeper, also from Lists. Edit
+  // them in place.
   const std::vector<Node*>& objects() const { return objects_; }
   const std::vector<Webhook>& webhooks() const { return webhooks_; }
 

@@ -436,5 +436,16 @@ TEST_CASE("inject: a Role that went in first is brought up to date, not repeated
   CHECK(Injected(roles + deployment(), lease).rights() == Injected(deployment(), lease).rights());
 }
 
+TEST_CASE("inject: somebody else's Role of the same name is not replaced") {
+  const auto roles = transform(deployment(), lease + Words{"--output=rbac"}).text;
+  check_refused(edited(roles, "leasekeeper.io/injected-for", "note") + deployment(), lease,
+                "would replace another of that name");
+  check_refused(edited(roles, "Deployment/", "StatefulSet/") + deployment(), lease,
+                "would replace that of StatefulSet/");
+
+  const auto twin = edited(sample("power-manager"), "kind: Deployment", "kind: StatefulSet");
+  check_refused(sample("power-manager") + "---\n" + twin, {}, "would replace that of Deployment/");
+}
+
 }  // namespace
 }  // namespace leasekeeper::support
