@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "kube/key_pair.h"
 
 namespace leasekeeper::kube {
 namespace {
@@ -39,6 +40,11 @@ void Credentials::reload() {
     if (loaded.server != cluster_.server) {
       throw std::runtime_error(
           fmt::format("{} now names {}: restart to move there", loaded.origin, loaded.server));
+    }
+    // The two files of a pair are replaced one after the other.
+    if (!loaded.tls.key.empty() && !is_key_pair(loaded.tls.certificate, loaded.tls.key)) {
+      throw std::runtime_error(
+          fmt::format("the client certificate and key of {} do not match", loaded.origin));
     }
     loaded.namespace_name = cluster_.namespace_name;
     if (loaded.plugin != cluster_.plugin) timer_.set(now());

@@ -6,6 +6,7 @@ kube_sources = files(
   'credentials.cpp',
   'exec_plugin.cpp',
   'http.cpp',
+  'key_pair.cpp',
   'kubeconfig.cpp',
   'lease_json.cpp',
   'leases.cpp',
@@ -15,7 +16,7 @@ kube_sources = files(
   'url.cpp',
   'watch_stream.cpp',
 )
-kube_needs = [base_dep, curl, yaml_cpp]
+kube_needs = [base_dep, curl, libcrypto, yaml_cpp]
 
 kube_dep = declare_dependency(
   dependencies: kube_needs,

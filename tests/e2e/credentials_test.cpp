@@ -211,6 +211,24 @@ TEST_CASE_FIXTURE(Rotation, "rotation: a plugin that hangs delays no renewal") {
   check_controller_carries_on();
 }
 
+TEST_CASE_FIXTURE(Rotation, "rotation: a certificate that arrives before its key is not used until then") {
+  const auto install = [&](const std::string& name, const std::string& from) {
+    write_file(site.directory() + "/" + name, contents(from));
+  };
+  const auto old_pair = site.api().issue_client_certificate(site.user());
+  install("crt", old_pair.certificate_file);
+  install("key", old_pair.key_file);
+  start(server, "client-certificate: crt, client-key: key");
+
+  // Another user's, so that its use shows.
+  const auto new_pair = site.api().issue_client_certificate("stranger");
+  install("crt", new_pair.certificate_file);
+  check_controller_carries_on();
+  CHECK(lines_logged(a, "do not match") == 1);
+  install("key", new_pair.key_file);
+  EVENTUALLY(contains(a.log(), "User \"stranger\""));
+}
+
 TEST_CASE_FIXTURE(Rotation, "rotation: a kubeconfig is rewritten with a new CA and client certificate") {
   start(server, inline_certificate(site.api().issue_client_certificate(site.user())));
   const auto rewrite = [&](const std::string& roots, const std::string& user) {
