@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -18,8 +19,8 @@
 namespace leasekeeper::process {
 namespace {
 
-constexpr std::size_t chunk_size = 65536;
 constexpr int pipe_size = 1 << 18;
+constexpr std::size_t large_piece = 1 << 16;
 constexpr Duration reader_patience = 5s;
 
 // A controller campaigns as it starts, so only this much of its output is searched for that.
@@ -38,6 +39,13 @@ void write_all(int fd, std::string_view bytes) {
   }
 }
 
+// As many whole lines as fit in `size`, if any does.
+std::string_view first_piece(std::string_view bytes, std::size_t size) {
+  if (bytes.size() <= size) return bytes;
+  const auto last_newline = bytes.substr(0, size).rfind('\n');
+  return bytes.substr(0, last_newline == std::string_view::npos ? size : last_newline + 1);
+}
+
 bool same_file(int first, int second) {
   struct stat a {};
   struct stat b {};
@@ -49,7 +57,11 @@ bool same_file(int first, int second) {
 class Output::Pump {
  public:
   Pump(int destination, std::function<void(Guard::LogMatched)> on_match)
-      : destination_(destination), pipe_(make_pipe()), on_match_(std::move(on_match)) {
+      : destination_(destination),
+        // Our own log goes to standard error, and a pipe lets it in between the parts of a larger write.
+        piece_size_(same_file(destination, STDERR_FILENO) ? PIPE_BUF : large_piece),
+        pipe_(make_pipe()),
+        on_match_(std::move(on_match)) {
     ::fcntl(pipe_.read.get(), F_SETFL, O_NONBLOCK);
     ::fcntl(pipe_.read.get(), F_SETPIPE_SZ, pipe_size);
   }
@@ -68,12 +80,10 @@ class Output::Pump {
   // Until the process exits.
   [[noreturn]] void run() {
     block_all_signals();
-    std::array<char, chunk_size> buffer;
+    Buffer buffer;
     for (;;) {
       if (const auto chunk = read(buffer); !chunk.empty()) {
-        write_all(destination_, chunk);
-        search(chunk);
-        note_progress();
+        pass_on(chunk);
       } else {
         pollfd readable{pipe_.read.get(), POLLIN};
         ::poll(&readable, 1, -1);
@@ -92,6 +102,9 @@ class Output::Pump {
   }
 
  private:
+  // Holds all that the pipe can, so a read ends where a write of the controller's ended.
+  using Buffer = std::array<char, pipe_size>;
+
   struct Search {
     std::uint64_t process;
     std::uint64_t from;  // the offset at which that process's output begins
@@ -105,13 +118,20 @@ class Output::Pump {
     return offset_ + waiting;
   }
 
-  void note_progress() {
-    const std::lock_guard lock(mutex_);
-    passed_ = offset_;
-    on_progress_.notify_one();
+  void pass_on(std::string_view chunk) {
+    for (auto rest = chunk; !rest.empty();) {
+      const auto piece = first_piece(rest, piece_size_);
+      write_all(destination_, piece);
+      rest.remove_prefix(piece.size());
+      if (rest.empty()) search(chunk);
+
+      const std::lock_guard lock(mutex_);
+      passed_ += piece.size();
+      on_progress_.notify_one();
+    }
   }
 
-  std::string_view read(std::array<char, chunk_size>& buffer) {
+  std::string_view read(Buffer& buffer) {
     const std::lock_guard lock(mutex_);
     if (next_search_) search_ = std::move(next_search_);
     const auto count = std::max<ssize_t>(::read(pipe_.read.get(), buffer.data(), buffer.size()), 0);
@@ -135,6 +155,7 @@ class Output::Pump {
   }
 
   const int destination_;
+  const std::size_t piece_size_;
   const Pipe pipe_;
   std::unique_ptr<Search> search_;
 

@@ -163,6 +163,39 @@ TEST_CASE("output: a line with no end costs bounded memory and hides no later ma
   CHECK(a.decisions("Paused") == 0);
 }
 
+TEST_CASE("output: another writer to a full standard error never lands inside a line") {
+  ExclusiveSite site;
+  const auto pipe = site.directory() + "/pipe";
+  checked(::mkfifo(pipe.c_str(), 0600), pipe);
+  const Fd reader(checked(::open(pipe.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), pipe));
+  const Fd other(checked(::open(pipe.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC), pipe));
+  const std::string line(100, 'x');
+  constexpr int count = 10'000;
+  Replica a(site, "a",
+            {.flags = {"--restart", "never"},
+             .command = {"sh", "-c", R"(for i in $(seq "$1"); do echo "$0"; done >&2)", line,
+                         std::to_string(count)},
+             .keeper_errors = pipe});
+
+  // The test writes as the keeper's log does, wherever its own read has just made room.
+  std::string received;
+  std::array<char, 16384> buffer{};
+  const auto read_some = [&] {
+    const auto size = ::read(reader.get(), buffer.data(), buffer.size());
+    received.append(buffer.data(), std::max(size, 0L));
+    return size > 0;
+  };
+  eventually("the keeper exits", [&] {
+    read_some();
+    [[maybe_unused]] const auto written = ::write(other.get(), "other\n", 6);
+    return !a.keeper().running();
+  });
+  while (read_some()) continue;
+  const auto all = lines(received);
+  CHECK(std::count(all.begin(), all.end(), "other") > 0);
+  CHECK(std::count(all.begin(), all.end(), line) == count);
+}
+
 TEST_CASE("output: a slow reader gets the last of it and does not hold up the release") {
   ExclusiveSite site;
   const auto pipe = site.directory() + "/pipe";

@@ -60,7 +60,7 @@ class Output final : public Part {
 
   void report(Report& report) const override {
     report.rows.push_back({"Output through `cat`", "", cat_.text("MB/s")});
-    for (const auto& [description, pattern, speed] : cases_) {
+    for (const auto& [description, pattern, to_errors, speed] : cases_) {
       const double ratio = speed.median() / cat_.median();
       report.rows.push_back({"Output through the shim, with `--restart-on-log` and " + description, "",
                              speed.text("MB/s"), fmt::format("{:.2f} of `cat`", ratio),
@@ -95,11 +95,14 @@ class Output final : public Part {
       for (auto& one : cases_) {
         time(
             [&](const auto& read) {
-              Replica replica(site, "a",
-                              {.flags = {"--restart", "never", "--restart-on-log", one.pattern},
-                               .command = Words{"sh", "-c", R"(sleep 0.2; exec "$@")", "sh"} + writer,
-                               .controller_output = fifo,
-                               .binary = setting.binary});
+              const auto script = fmt::format(R"(sleep 0.2; exec "$@" >&{})", one.to_errors ? 2 : 1);
+              Replica replica(
+                  site, "a",
+                  {.flags = {"--restart", "never", "--log-level", "error", "--restart-on-log", one.pattern},
+                   .command = Words{"sh", "-c", script, "sh"} + writer,
+                   .controller_output = one.to_errors ? "" : fifo,
+                   .keeper_errors = one.to_errors ? fifo : "",
+                   .binary = setting.binary});
               read();
               replica.keeper().wait();
             },
@@ -111,12 +114,14 @@ class Output final : public Part {
   struct Case {
     std::string description;
     std::string pattern;
+    bool to_errors = false;
     Samples speed;
   };
 
   Samples cat_;
-  std::array<Case, 2> cases_{
+  std::array<Case, 3> cases_{
       {{"a plain phrase", "leader election lost"},
+       {"a plain phrase, on standard error", "leader election lost", true},
        {"alternatives in any case", "(?i)leader ?election lost|failed to renew lease"}}};
 };
 
