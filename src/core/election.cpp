@@ -44,6 +44,9 @@ void Election::on_answer(Step& step, const Contact::Pending& call, const LeaseRe
   const bool refused = reply.outcome == Outcome::conflict || reply.outcome == Outcome::not_found;
   if (call.write_base && refused) {
     if (call.write_base == view_.version()) feed_.on_conflict();
+    // The latest attempt may be opening a connection, which takes a round trip more than the one just freed.
+    const Duration round_trip = contact_.latency();
+    if (step.now + round_trip < deadline_ && tried_at_ + 2 * round_trip > deadline_) tried_at_ = long_ago;
   } else if (reply.outcome == Outcome::ok || reply.outcome == Outcome::not_found) {
     observe(step, view_.learn(step, reply, call.write_base ? 0 : call.id));
   }

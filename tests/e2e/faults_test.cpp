@@ -36,7 +36,9 @@ TEST_CASE("fault: late replies cause no pause wherever they begin between two pr
     pairs.emplace_back(ReplicaOptions{.flags = {"--slow-latency", "250ms", "--probe-interval", "2300ms"}});
     sleep_for(300ms);
   }
-  for (auto& pair : pairs) pair.a.proxy().delay_replies(875ms);
+  for (auto& pair : pairs) {
+    for (Proxy* proxy : {&pair.b.proxy(), &pair.a.proxy()}) proxy->delay_replies(875ms);
+  }
   for (auto& pair : pairs) EVENTUALLY(pair.a.decisions("Stretched") > 0);
   for (auto& pair : pairs) CHECK(pair.a.decisions("Paused") == 0);
 }

@@ -12,7 +12,9 @@ void Line::call(bool writes, bool fresh_connection, std::function<LeaseReply()> 
   if (world_.percent(weather_.lost)) return;
 
   const int connection = connect(fresh_connection);
-  travel(connection, delay(weather_.requests_late),
+  const bool warm = !fresh_connection && idle_connections_ > 0;
+  idle_connections_ = warm ? idle_connections_ - 1 : 0;
+  travel(connection, delay(weather_.requests_late + (warm ? 0s : weather_.handshake)),
          [this, writes, connection, serve = std::move(serve), done = std::move(done)]() mutable {
            auto reply = refusal(writes);
            if (!reply) reply = serve();
@@ -23,6 +25,7 @@ void Line::call(bool writes, bool fresh_connection, std::function<LeaseReply()> 
            travel(connection, delay(weather_.replies_late),
                   [this, connection, done = std::move(done), reply = std::move(*reply)]() mutable {
                     usual_connection_ = connection;
+                    ++idle_connections_;
                     done(std::move(reply));
                   });
          });

@@ -13,6 +13,7 @@ struct Weather {
   Duration requests_late{};
   Duration replies_late{};
   Duration events_late{};  // on top of that, for watch events
+  Duration handshake{};    // more for a call that finds no idle connection
   Duration jitter{};       // more delay each way, by chance, which reorders
   int lost = 0;            // percent of requests, and of replies
   int throttled = 0;       // percent of requests
@@ -62,6 +63,7 @@ class Line {
   std::vector<Task> stalled_;
   std::vector<std::shared_ptr<Stream>> streams_;
   int connections_ = 0;
+  int idle_connections_ = 0;
   int usual_connection_ = 0;  // the one that answered last
   int first_live_connection_ = 0;
   int dead_connection_ = -1;

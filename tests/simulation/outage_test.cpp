@@ -36,13 +36,27 @@ SCENARIO("the seven faults: connections are refused for 30s") {
 
 SCENARIO("the seven faults: replies are 3.5s late for 40s") {
   cluster.start(2);
-  cluster.endure({.replies_late = 3500ms}, 40s);
+  cluster.world.run_for(cluster.world.between(0s, 15s));
+  cluster.endure({.replies_late = 3500ms, .handshake = 3500ms}, 40s);
+  check_undisturbed(cluster, 0);
+}
+
+// As when a standby puts its name down to go first.
+SCENARIO("replies turn 3.5s late just as somebody else writes to the Lease") {
+  const Weather late{.replies_late = 3500ms, .handshake = 3500ms};
+  cluster.start(2);
+  await_write(cluster);
+  cluster.world.run_for(20ms);
+  cluster.set_weather(late);
+  cluster.world.run_for(cluster.world.between(0s, 1s));
+  cluster.api.lease.edit([](LeaseRecord& record) { record.annotations["note"] = "by hand"; });
+  cluster.endure(late, 40s);
   check_undisturbed(cluster, 0);
 }
 
 SCENARIO("the seven faults: replies are 6s late for 40s") {
   auto& holder = cluster.start(2);
-  cluster.endure({.replies_late = 6s}, 40s);
+  cluster.endure({.replies_late = 6s, .handshake = 6s}, 40s);
   CHECK(holder.shim.works());
   check_undisturbed(cluster, 1);
 }
