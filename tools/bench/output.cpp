@@ -100,8 +100,8 @@ class Output final : public Part {
                   site, "a",
                   {.flags = {"--restart", "never", "--log-level", "error", "--restart-on-log", one.pattern},
                    .command = Words{"sh", "-c", script, "sh"} + writer,
-                   .controller_output = one.to_errors ? "" : fifo,
                    .keeper_errors = one.to_errors ? fifo : "",
+                   .controller_output = one.to_errors ? "" : fifo,
                    .binary = setting.binary});
               read();
               replica.keeper().wait();
