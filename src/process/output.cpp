@@ -123,7 +123,7 @@ class Output::Pump {
       const auto piece = first_piece(rest, piece_size_);
       write_all(destination_, piece);
       rest.remove_prefix(piece.size());
-      if (rest.empty()) search(chunk);
+      search(piece, offset_ - rest.size());  // while the reader takes it
 
       const std::lock_guard lock(mutex_);
       passed_ += piece.size();
@@ -139,9 +139,9 @@ class Output::Pump {
     return {buffer.data(), static_cast<std::size_t>(count)};
   }
 
-  void search(std::string_view chunk) {
-    if (!search_ || offset_ <= search_->from) return;
-    const std::uint64_t own_bytes = offset_ - search_->from;
+  void search(std::string_view chunk, std::uint64_t end_offset) {
+    if (!search_ || end_offset <= search_->from) return;
+    const std::uint64_t own_bytes = end_offset - search_->from;
     if (own_bytes < chunk.size()) chunk.remove_prefix(chunk.size() - own_bytes);
 
     auto line = own_bytes < campaign_search_bytes ? search_->campaign.feed(chunk) : std::nullopt;
