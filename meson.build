@@ -1,7 +1,8 @@
 project(
   'leasekeeper',
   'cpp',
-  version: '0.1.0',
+  # The chart has to state it literally, so that is its one source.
+  version: run_command('sed', '-n', 's/^version: &version //p', 'charts/leasekeeper/Chart.yaml', check: true).stdout().strip(),
   license: 'Apache-2.0',
   meson_version: '>= 1.0',
   default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=s', 'debug=false'],
@@ -18,9 +19,7 @@ endif
 
 subdir('src')
 
-# Not position-independent: relocating the libraries' tables would dirty their pages in every process.
-layout = meson.project_source_root() / 'packaging/static-layout.ld'
-static_link = get_option('static') ? ['-static', '-no-pie', '-Wl,--gc-sections', '-s', '-Wl,-T,' + layout] : []
+static_link = get_option('static') ? ['-static', '-Wl,--gc-sections', '-s'] : []
 
 leasekeeper = executable('leasekeeper', 'src/main.cpp', dependencies: cli_dep, link_args: static_link, install: true)
 configure_file(

@@ -1,4 +1,4 @@
-# The account and its rights come first, because a pod is refused without its account.
+# The account and its permissions come first, because a pod is refused without its account.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -26,7 +26,7 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: my-controller
-  labels: {app: my-controller}
+  labels: {app: my-controller, leasekeeper.io/sidecar: "true"}
 spec:
   serviceAccountName: my-controller
   securityContext:
@@ -38,16 +38,21 @@ spec:
       image: localhost/leasekeeper:dev
       restartPolicy: Always
       # --lease is the name that the controller's own election used.
-      args: [run, --lease=my-controller, --share=/run/leasekeeper]
+      args: [run, --lease=my-controller, --namespace=$(POD_NAMESPACE), --share=/run/leasekeeper, --on-crash-loop=exit]
       env:
+        # Holds a rollout up until the new revision has led healthily.
+        - {name: LEASEKEEPER_REVISION, valueFrom: {fieldRef: {fieldPath: "metadata.labels['pod-template-hash']"}}}
+        - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
         - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+        - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
       ports:
         - {name: leasekeeper, containerPort: 4040}
       # Holds the controller's container back until the shim has been copied.
       startupProbe:
-        httpGet: {path: /healthz, port: 4040}
+        exec: {command: [/leasekeeper, probe, "--url=http://127.0.0.1:4040/healthz"]}
         periodSeconds: 1
+        timeoutSeconds: 5
         failureThreshold: 60
       livenessProbe:
         httpGet: {path: /healthz, port: 4040}
@@ -58,7 +63,7 @@ spec:
       volumeMounts:
         - {name: leasekeeper, mountPath: /run/leasekeeper}
       resources:
-        requests: {cpu: 10m, memory: 32Mi}
+        requests: {cpu: 10m, memory: 48Mi}
       securityContext:
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true
@@ -78,5 +83,5 @@ spec:
         allowPrivilegeEscalation: false
         capabilities: {drop: [ALL]}
   volumes:
-    # 3. The folder that carries the shim and its socket.
-    - {name: leasekeeper, emptyDir: {}}
+    # 3. The directory that carries the shim and its socket.
+    - {name: leasekeeper, emptyDir: {medium: Memory, sizeLimit: 48Mi}}

@@ -4,7 +4,9 @@
 # bench [FLAG...] [PART...]
 bench() {
   need_kubernetes
+  need_packages haproxy
   build bench
+  build_operator
   [[ " $*" == *" --binary"* || " $*" == *" --help"* ]] || image
   build/tools/bench/bench "$@"
 }

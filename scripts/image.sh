@@ -22,27 +22,40 @@ need_base_image() {
   as_root rm "$tools_dir/base.tar"
 }
 
-# Leaves build/leasekeeper.tar, and its binary at build/leasekeeper-static.
-image() {
+version() { sed -n 's/^version: &version //p' charts/leasekeeper/Chart.yaml; }
+
+# build_image ARCHITECTURE ARCHIVE NAME
+build_image() {
   need_packages buildah ccache mmdebstrap
   mkdir -p build "$tools_dir"
   need_base_image
-  say "Building $image_name (log: build/image.log)"
+  say "Building $3 for $1 (log: build/image.log)"
   # With the cache and warnings of ./dev build, its work is reused wherever the system headers are the same.
   local cache
   cache=$(ccache --get-config cache_dir)
   mkdir -p "$cache"
   buildah_here build --layers --pull-never --isolation chroot --volume "$cache:/root/.cache/ccache" \
+    --build-arg "TARGETARCH=$1" --label "org.opencontainers.image.version=$(version)" \
     --build-arg MESON_OPTIONS=--werror --iidfile build/image.id . &>build/image.log || {
     tail -n 40 build/image.log >&2
     die "the image did not build"
   }
-  rm -f build/leasekeeper.tar build/leasekeeper-static
-  buildah_here push --quiet "$(cut -d: -f2 build/image.id)" "docker-archive:build/leasekeeper.tar:$image_name"
+  # Debian's buildah would apply --platform to the compiler's stage too, so the architecture is set afterwards.
+  local container
+  container=$(buildah_here from --quiet --pull-never "$(cut -d: -f2 build/image.id)")
+  buildah_here config --arch "$1" "$container"
+  rm -f "$2"
+  buildah_here commit --quiet --rm --squash "$container" "docker-archive:$2:$3" >/dev/null
+}
 
-  local layer
-  layer=$(tar -xOf build/leasekeeper.tar manifest.json | grep -oE '[0-9a-f]{64}\.tar')
-  tar -xOf build/leasekeeper.tar "$layer" | tar -xO leasekeeper >build/leasekeeper-static
-  chmod +x build/leasekeeper-static
+# file_of_image ARCHIVE FILE
+file_of_image() {
+  tar -xOf "$1" "$(tar -xOf "$1" manifest.json | grep -oE '[0-9a-f]{64}\.tar')" | tar -xO "$2"
+}
+
+# Leaves build/leasekeeper.tar, and its binary at build/leasekeeper-static.
+image() {
+  build_image "$(dpkg --print-architecture)" build/leasekeeper.tar $image_name
+  file_of_image build/leasekeeper.tar leasekeeper | install /dev/stdin build/leasekeeper-static
   say "Wrote build/leasekeeper.tar ($(($(stat -c %s build/leasekeeper.tar) / 1024)) KiB) and build/leasekeeper-static"
 }

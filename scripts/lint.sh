@@ -7,7 +7,7 @@ tidy() {
   mapfile -t inputs < <(g++ -MM -MG -nostdinc -Isrc -Itests -Itools "$1" 2>/dev/null | grep -oE '(src|tests|tools)/[^ ]+')
   stamp=build/tidy/$(cat .clang-tidy "$1" "${inputs[@]}" | sha256sum | cut -d' ' -f1)
   [[ -f $stamp ]] && return
-  if ! nice -n 19 clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option "$1" >"$stamp.log" 2>&1; then
+  if ! nice -n 19 clang-tidy-22 -p build --quiet "$1" >"$stamp.log" 2>&1; then
     cat "$stamp.log"
     return 1
   fi
@@ -16,13 +16,25 @@ tidy() {
 
 # lint [C++ FILE...]
 lint() {
-  need_packages clang-format clang-tidy shellcheck
+  # Unlike Debian's default, this clang-tidy skips system headers, which halves its time.
+  need_packages clang-format clang-tidy-22 shellcheck
   local files=("$@")
   (($#)) || mapfile -t files < <(find src tests tools -name '*.cpp' -o -name '*.h' | sort)
 
   say "clang-format and shellcheck"
   clang-format --dry-run --Werror "${files[@]}"
-  grep -rlZE '^(#!.*sh$|# shellcheck shell)' dev .ci packaging scripts tests | xargs -0 shellcheck --external-sources
+  grep -rlZE '^(#!.*sh$|# shellcheck shell)' dev .ci .github packaging scripts tests | xargs -0 shellcheck --external-sources
+
+  # shellcheck disable=SC2154 # tools_dir is from packages.sh
+  if (($# == 0)); then
+    say "actionlint, gofmt and go vet"
+    [[ -x $tools_dir/actionlint/bin/actionlint ]] ||
+      micromamba create -y -q -p "$tools_dir/actionlint" --override-channels -c conda-forge actionlint
+    "$tools_dir/actionlint/bin/actionlint" .github/workflows/*.yaml
+    need_go
+    [[ -z $(gofmt -l tests/operator) ]] || die "run gofmt -w tests/operator"
+    nice -n 19 go -C tests/operator vet -trimpath
+  fi
 
   say "clang-tidy"
   build build.ninja

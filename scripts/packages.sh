@@ -22,7 +22,7 @@ need_packages() {
 
 need_compiler() {
   need_packages g++ meson ninja-build pkg-config ccache doctest-dev libboost1.81-dev libcurl4-openssl-dev \
-    libcxxopts-dev libre2-dev libsimdjson-dev libspdlog-dev libssl-dev libyaml-cpp-dev libyaml-dev \
+    libcxxopts-dev libprotozero-dev libre2-dev libsimdjson-dev libspdlog-dev libssl-dev libyaml-cpp-dev libyaml-dev \
     nlohmann-json3-dev prometheus-cpp-dev
 }
 
@@ -38,6 +38,21 @@ need_kubernetes() {
       kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 kubernetes-helm=4
     return
   done
+}
+
+# For the test operator. It comes from conda-forge unless this machine's is new enough.
+need_go() {
+  export PATH=$tools_dir/go/bin:$PATH CGO_ENABLED=0 GOTOOLCHAIN=local
+  command -v go >/dev/null && go -C tests/operator list -m &>/dev/null && return
+  say "Installing Go from conda-forge into $tools_dir/go"
+  micromamba create -y -q -p "$tools_dir/go" --override-channels -c conda-forge 'go-nocgo>=1.25'
+  hash -r
+}
+
+build_operator() {
+  need_go
+  say "Building the test operator"
+  quietly nice -n 19 go -C tests/operator build -trimpath -buildvcs=false -o ../../build/tests/operator
 }
 
 # As helm3, since it takes a post-renderer in another way than Helm 4.

@@ -4,17 +4,17 @@
 test_chart() {
   need_kubernetes
   need_packages prometheus
-  build tests/chart/chart-tests
-  build/tests/chart/chart-tests
+  build leasekeeper tests/chart/chart-tests
+  counted build/tests/chart/chart-tests "$(name_filter "$@")"
 }
 
-# install_and_test SOURCES PREFIX: the sources are gone before the tests run.
+# install_and_test SOURCES PREFIX [PART OF A NAME]: the sources are gone before the tests run.
 install_and_test() {
-  meson setup "$1/build" "$1" --werror --prefix "$2" >/dev/null
-  nice -n 19 ninja -C "$1/build" -j "$(nproc)" >/dev/null
+  quietly meson setup "$1/build" "$1" --werror --prefix "$2"
+  quietly nice -n 19 ninja -C "$1/build" -j "$(nproc)"
   meson install -C "$1/build" --quiet
   rm -rf "$1"
-  PATH=$2/bin:$PATH build/tests/install/install-tests
+  PATH=$2/bin:$PATH counted build/tests/install/install-tests "$(name_filter "${3:-}")"
 }
 
 # Of what is committed. A subshell, for the sake of its trap.
@@ -26,33 +26,35 @@ test_install() (
   trap 'rm -rf "$work"' EXIT
 
   git clone --quiet . "$work/clone"
-  meson setup "$work/dist" "$work/clone" >/dev/null
-  meson dist -C "$work/dist" --no-tests --formats gztar >/dev/null
+  quietly meson setup "$work/dist" "$work/clone"
+  quietly meson dist -C "$work/dist" --no-tests --formats gztar
   mkdir "$work/archive"
   tar -xf "$work"/dist/meson-dist/*.tar.gz -C "$work/archive" --strip-components=1
 
   say "Installing from a clone"
-  install_and_test "$work/clone" "$work/from-clone"
+  install_and_test "$work/clone" "$work/from-clone" "$@"
   say "Installing from the release archive"
-  install_and_test "$work/archive" "$work/from-archive"
+  install_and_test "$work/archive" "$work/from-archive" "$@"
 )
 
 # test_pods [PART OF A NAME]
 test_pods() {
+  build leasekeeper tests/support/test-controller tests/pods/pod-tests
+  local filter count
+  filter=$(name_filter "$@")
+  count=$(build/tests/pods/pod-tests --count "$filter" | sed -n 's/.*filters: //p')
+  ((count > 0)) || die "no pod test has \"$1\" in its name"
   if ! as_root unshare --cgroup --mount --net --pid --uts --fork --mount-proc true; then
-    say "The pod tests were NOT run: a node needs root and new namespaces, and they cannot be made here."
+    skipped "$count" "a node needs root and new namespaces, and they cannot be made here"
     return
   fi
   need_kubernetes
   need_packages busybox-static containerd containernetworking-plugins dnsmasq-base iproute2 musl runc
-  build tests/support/test-controller tests/pods/pod-tests
-  local filter="--test-case=*${1:-}*"
-  filter=${filter//,/\\,} # doctest splits at commas
-  [[ $(build/tests/pods/pod-tests --count "$filter") != *"filters: 0"* ]] || die "no pod test has \"$1\" in its name"
+  build_operator
   image
   (($(stat -c %s build/leasekeeper.tar) <= 10 * 1024 * 1024)) || die "the image is over 10 MiB"
   say "Starting a node"
   # shellcheck disable=SC2016 # NODE_DIR is the inner shell's
-  as_root env PATH="$PATH" tests/pods/node/run sh -c 'E2E_CONTROL_PLANE=$NODE_DIR exec "$@"' sh \
+  counted as_root env PATH="$PATH" tests/pods/node/run sh -c 'E2E_CONTROL_PLANE=$NODE_DIR exec "$@"' sh \
     build/tests/pods/pod-tests --duration "$filter"
 }

@@ -5,12 +5,17 @@
 soak() {
   need_kubernetes
   build soak
+  [[ " $* " != *[\ =]"proxy "* ]] || build_operator
   build/tools/soak/soak "$@"
 }
 
-# The checker's own tests, then a run of about a minute and a half.
+# The checker's own tests, then a short run in each mode.
 test_soak() {
   build tools/soak/checker-tests
-  build/tools/soak/checker-tests
-  soak --seed 1 --faults 60 --worlds 4 --calm 10s
+  counted build/tools/soak/checker-tests
+  need_kubernetes
+  build soak
+  counted_as_one build/tools/soak/soak --seed 1 --faults 60 --worlds 4 --calm 10s
+  build_operator
+  counted_as_one build/tools/soak/soak --mode proxy --seed 1 --faults 50 --worlds 4 --calm 10s
 }

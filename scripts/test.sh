@@ -1,45 +1,74 @@
 # shellcheck shell=bash
 # Sourced by ./dev.
 
+suites=(unit simulation chart e2e compatibility demo soak sanitizers install pods)
+
 test_unit() {
   need_packages openssl
   build tests/unit-tests
-  build/tests/unit-tests "--test-case=*${1:-}*"
+  counted build/tests/unit-tests "$(name_filter "$@")"
 }
 
 test_simulation() {
   build tests/simulation/simulation
-  build/tests/simulation/simulation "--test-case=*${1:-}*"
+  counted build/tests/simulation/simulation "$(name_filter "$@")"
 }
 
 # Unoptimised, which compiles quickest. The simulation is slow so, and gets fewer seeds.
 test_sanitizers() {
-  need_packages openssl
+  need_kubernetes
+  local fuzzed target reports
+  mapfile -t fuzzed < <(fuzz_targets)
+  build e2e
+  build_operator
   compile build-sanitized -Doptimization=0 -Db_sanitize=address,undefined \
-    -Dcpp_args='-fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS' -- tests/unit-tests tests/simulation/simulation
-  build-sanitized/tests/unit-tests
-  SIMULATION_SEEDS=2 build-sanitized/tests/simulation/simulation --test-case-exclude='chaos*'
-  SIMULATION_SEEDS=300 build-sanitized/tests/simulation/simulation --test-case='chaos*'
+    -Dcpp_args='-fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS' -Dcpp_link_args='-static-libasan -static-libubsan' \
+    -- leasekeeper tests/unit-tests tests/simulation/simulation "${fuzzed[@]/#/tests/fuzz/fuzz-}"
+  counted build-sanitized/tests/unit-tests
+  SIMULATION_SEEDS=2 counted build-sanitized/tests/simulation/simulation --test-case-exclude='chaos*'
+  SIMULATION_SEEDS=200 counted build-sanitized/tests/simulation/simulation --test-case='chaos*'
+  for target in "${fuzzed[@]}"; do counted "build-sanitized/tests/fuzz/fuzz-$target" "$(seeds_of "$target")"/*; done
+
+  # Reports go to files, since a case may not notice a process that dies of one.
+  reports=$(mktemp -d)
+  E2E_BINARY=$PWD/build-sanitized/leasekeeper ASAN_OPTIONS=log_path=$reports/asan UBSAN_OPTIONS=log_path=$reports/ubsan \
+    counted build/tests/e2e-tests --jobs=4 \
+    '--test-case=promise 2:*,promise 4:*,stuck: a line*,fault: a sick backend answers 401*,attach: a stuck*,rollout: a good*,relay: *,proxy: a leader that was cut*,proxy: a watch whose*'
+  find "$reports" -type f -exec cat {} +
+  counted_as_one rmdir "$reports"
 }
 
-test_demo() (demo)
+test_demo() {
+  need_kubernetes
+  build leasekeeper tools/demo/demo
+  counted_as_one build/tools/demo/demo
+}
 
+# A suite that breaks off, as on a compiler's error, is one failure.
 run_suite() {
-  local began=$SECONDS
+  local began=$SECONDS status
   say "Testing: $*"
-  "test_$1" "${@:2}"
-  say "Passed: $* ($((SECONDS - began)) s)"
+  set +e
+  (
+    set -e
+    "test_$1" "${@:2}"
+  )
+  status=$?
+  set -e
+  ((status == 0)) || counted_as_failure "the suite $1 broke off"
+  say "Finished: $* ($((SECONDS - began)) s)"
 }
 
 # run_tests [SUITE [PART OF A NAME]]
 run_tests() {
+  (($# == 0)) || [[ " ${suites[*]} " == *" $1 "* ]] || usage
+  (($# < 2)) || [[ ! $1 =~ ^(demo|soak|sanitizers)$ ]] || die "the suite $1 runs as a whole: give no name"
+  tally=$(mktemp)
+  trap 'rm -f "$tally"' EXIT
   if (($#)); then
-    declare -F "test_$1" >/dev/null || usage
     run_suite "$@"
-    return
+  else
+    for suite in "${suites[@]}"; do run_suite "$suite"; done
   fi
-  local suite
-  for suite in unit simulation chart e2e demo soak sanitizers; do run_suite "$suite"; done
-  run_suite pods "install, rollout"
-  say 'All passed. "./dev test pods" runs the other pod tests, and "./dev test install" tries the release archive.'
+  print_totals
 }

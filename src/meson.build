@@ -1,4 +1,4 @@
-# Includes point one way: cli -> keeper -> {kube, process} -> base -> core.
+# Includes point one way: cli -> {keeper, inject} -> relay -> {kube, process} -> yaml -> base -> core.
 src_include = include_directories('.')
 
 boost = dependency('boost', version: '>= 1.81', include_type: 'system')
@@ -6,19 +6,22 @@ curl = dependency('libcurl', version: '>= 7.87')
 cxxopts = dependency('cxxopts')
 fmt = dependency('fmt')
 libcrypto = dependency('libcrypto')
+libssl = dependency('libssl', version: '>= 3.0')
 libyaml = dependency('yaml-0.1')
+# simdjson only reads. This one builds and edits documents, and maps the shim's messages to structs.
 nlohmann_json = dependency('nlohmann_json')
 prometheus = dependency('prometheus-cpp-core')
 re2 = dependency('re2')
 simdjson = dependency('simdjson')
 spdlog = dependency('spdlog')
 threads = dependency('threads')
-yaml_cpp = dependency('yaml-cpp')
 
 subdir('core')
 subdir('base')
+subdir('yaml')
 subdir('kube')
 subdir('process')
+subdir('relay')
 subdir('keeper')
 subdir('inject')
 subdir('cli')

@@ -2,11 +2,12 @@ tests_include = include_directories('.')
 
 # Tests spend their time waiting or in the product's code, so they are compiled the quick way.
 test_options = ['optimization=0']
-doctest_dep = declare_dependency(
-  include_directories: tests_include,
-  compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
-  dependencies: dependency('doctest'),
-)
+# doctest is one header, and Debian describes it only to CMake.
+cpp.has_header('doctest/doctest.h', required: true)
+doctest_dep = declare_dependency(include_directories: tests_include, compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS')
+
+# It reads what inject and the chart write, and shares no code with the product's reader.
+yaml_cpp = dependency('yaml-cpp')
 
 subdir('support')
 
@@ -18,11 +19,12 @@ subdir('inject')
 subdir('kube')
 subdir('cli')
 subdir('process')
+subdir('relay')
 subdir('keeper')
 
 test(
   'unit',
-  executable('unit-tests', unit_sources, dependencies: [cli_dep, doctest_dep, support_dep], override_options: test_options),
+  executable('unit-tests', unit_sources, dependencies: [cli_dep, doctest_dep, support_dep, yaml_cpp], override_options: test_options),
   workdir: meson.project_source_root(),
   timeout: 600,
 )
@@ -38,6 +40,7 @@ e2e_tests = executable(
 alias_target('e2e', e2e_tests, test_controller, leasekeeper)
 
 subdir('chart')
+subdir('compatibility')
 subdir('install')
 subdir('pods')
 

@@ -2,8 +2,9 @@ apiVersion: v2
 name: leasekeeper
 description: Holds a Kubernetes Lease for a controller, and pauses or restarts it when the API server struggles
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+# Of the program too.
+version: &version 0.2.0
+appVersion: *version
 # Native sidecars and flowcontrol/v1.
 kubeVersion: ">=1.29.0-0"
 keywords: [leader-election, lease, sidecar, controller]

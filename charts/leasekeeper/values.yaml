@@ -1,5 +1,13 @@
-# With controller.image.repository the chart installs a Deployment. Without it, it installs only the support
-# (rights, FlowSchema, monitoring) for a workload that you or your own chart make.
+# With injector.enabled or fleet.enabled, one release serves the whole cluster. With controller.image.repository it
+# installs a Deployment. With neither, it installs only the support (permissions, FlowSchema, monitoring) for one
+# workload that you or your own chart make.
+
+# Adds the sidecar to every pod that has the label leasekeeper.io/inject: "true". It implies fleet.enabled.
+injector:
+  enabled: false
+# The FlowSchema and the monitoring cover every pod with the sidecar, in every namespace.
+fleet:
+  enabled: false
 
 # Read only by a parent chart's `condition: leasekeeper.enabled`.
 enabled: true
@@ -13,13 +21,15 @@ image:
   digest: ""
   pullPolicy: IfNotPresent
 
-# exclusive: the controller runs only on the leader. always-on: it runs on every replica and is never paused.
+# proxy: the controller keeps its own election, and leasekeeper answers it.
+# exclusive: it runs only on the leader. always-on: it runs on every replica and is never paused.
 mode: exclusive
 # Always-on only: leave the controller's command alone, and watch the process of this name.
 attach: ""
 
 lease:
   # In exclusive mode, the name that the controller's own election used. Default: the objects' name.
+  # Proxy mode learns it. Giving it narrows the Role, and lets the alerts name it.
   name: ""
   # Default: the release's namespace.
   namespace: ""
@@ -41,13 +51,24 @@ keeper:
   maxOutage: ""
   restart: ""
   maxRestarts: ""
+  # Default: exit, so that the kubelet counts the restarts.
+  onCrashLoop: ""
   evictWhenStuck: false
+  observeOnly: false
   beforeStart: ""
   slowLatency: ""
   probeInterval: ""
   pauseOnPressure: false
   healthUrl: ""
+  healthPeriod: ""
+  healthTimeout: ""
+  healthFailures: ""
   readyUrl: ""
+  readyPeriod: ""
+  readyTimeout: ""
+  readyFailures: ""
+  startupUrl: ""
+  livenessUrl: ""
   startTimeout: ""
   metricsUrl: ""
   maxReconcileTime: ""
@@ -56,17 +77,22 @@ keeper:
   drainTime: ""
   labelPod: false
   readyWhen: ""
+  # Default: the pod's pod-template-hash or controller-revision-hash.
+  revision: ""
+  minReadyTime: ""
   logFormat: ""
   logLevel: ""
 
 # The keeper's container.
 sidecar:
   port: 4040
+  # The relay's, on loopback.
+  proxyPort: 4041
   env: []
-  # No CPU limit: a throttled keeper renews late.
+  # No CPU limit: a throttled keeper renews late. The memory includes the shared volume.
   resources:
-    requests: {cpu: 10m, memory: 32Mi}
-    limits: {memory: 64Mi}
+    requests: {cpu: 10m, memory: 48Mi}
+    limits: {memory: 128Mi}
   securityContext:
     allowPrivilegeEscalation: false
     readOnlyRootFilesystem: true
@@ -81,7 +107,7 @@ controller:
     tag: ""
     digest: ""
     pullPolicy: IfNotPresent
-  # The image's entry point, which the shim has to be told.
+  # The image's entry point, which the shim has to be told. Proxy mode does without.
   command: []
   # In exclusive mode, turn the controller's own election off here.
   args: []
@@ -93,15 +119,17 @@ controller:
   securityContext:
     allowPrivilegeEscalation: false
     capabilities: {drop: [ALL]}
-  # These httpGet probes become the keeper's checks. With `attach` the kubelet keeps them.
+  # These httpGet probes become the keeper's checks. With `attach`, and in the hook form, the kubelet keeps them.
   startupProbe: {}
   livenessProbe: {}
   readinessProbe: {}
 
 # The Deployment and its pods.
 strategy: {}
+minReadySeconds: 0
 podLabels: {}
 podAnnotations: {}
+# On OpenShift, which assigns them, this user and group are left out.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532
@@ -152,6 +180,11 @@ podDisruptionBudget:
 # The API server refuses this service account's writes unless they come from the pod that holds the Lease.
 # Turn it on after moving to leasekeeper, and off before moving back.
 fence:
+  enabled: false
+
+# Lets the cluster's pods reach the keeper's port, for a namespace whose own policies deny ingress.
+# Without such a policy, this one would close every other port.
+networkPolicy:
   enabled: false
 
 # These two need the Prometheus Operator. The labels are those that your Prometheus selects.

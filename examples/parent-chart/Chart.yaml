@@ -5,5 +5,5 @@ name: my-controller
 version: 1.0.0
 dependencies:
   - name: leasekeeper
-    version: 0.1.0
+    version: ">=0.1.0"
     repository: file://../../charts/leasekeeper

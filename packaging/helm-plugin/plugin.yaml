@@ -4,7 +4,7 @@
 apiVersion: v1
 type: postrenderer/v1
 name: leasekeeper
-version: 0.1.0
+version: 1.0.0  # of this file, which suits any release
 runtime: subprocess
 runtimeConfig:
   platformCommand:

@@ -1,6 +1,7 @@
 #include "base/child.h"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -30,6 +31,15 @@ Fd open_process(pid_t pid) { return Fd(static_cast<int>(::syscall(SYS_pidfd_open
 
 int exit_status(int wait_status) {
   return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+int signal_process(const Fd& process, int signal) {
+  return static_cast<int>(::syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0));
+}
+
+bool has_exited(const Fd& process) {
+  pollfd exited{process.get(), POLLIN};
+  return ::poll(&exited, 1, 0) > 0;
 }
 
 }  // namespace leasekeeper

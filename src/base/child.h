@@ -23,4 +23,8 @@ Fd open_process(pid_t pid);
 // 128 + the signal, if one ended it.
 int exit_status(int wait_status);
 
+// Through a pidfd, which cannot reach another process that has taken the number. It returns as kill() does.
+int signal_process(const Fd& process, int signal);
+bool has_exited(const Fd& process);
+
 }  // namespace leasekeeper

@@ -1,9 +1,11 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
@@ -44,6 +46,28 @@ std::string read_file(const std::string& path, std::size_t limit) {
   const std::string what = "cannot read " + path;
   const Fd file(checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), what));
   return read_all(file.get(), limit, path);
+}
+
+void replace_file(const std::string& path, std::string_view text, unsigned mode) {
+  const std::string what = "cannot write " + path;
+  std::string partial = path + ".XXXXXX";
+  const Fd file(checked(::mkostemp(partial.data(), O_CLOEXEC), what));
+  try {
+    while (!text.empty())
+      text.remove_prefix(checked(static_cast<int>(::write(file.get(), text.data(), text.size())), what));
+    checked(::fchmod(file.get(), mode), what);
+    checked(::rename(partial.c_str(), path.c_str()), what);
+  } catch (const std::system_error&) {
+    ::unlink(partial.c_str());
+    throw;
+  }
+}
+
+std::string variable_name(std::string_view flag) {
+  std::string name = "LEASEKEEPER_";
+  for (const unsigned char letter : flag)
+    name += static_cast<char>(letter == '-' ? '_' : std::toupper(letter));
+  return name;
 }
 
 std::string environment(const std::string& name) {

@@ -39,6 +39,12 @@ int checked(int result, std::string_view what);
 std::string read_all(int fd, std::size_t limit, std::string_view name);
 std::string read_file(const std::string& path, std::size_t limit);
 
+// In one step, so that a reader sees the old text or the new. Throws std::system_error.
+void replace_file(const std::string& path, std::string_view text, unsigned mode);
+
+// The variable that stands for a flag: LEASEKEEPER_LEASE_DURATION for lease-duration.
+std::string variable_name(std::string_view flag);
+
 // The variable's value, or nothing when it is not set.
 std::string environment(const std::string& name);
 

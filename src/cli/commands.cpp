@@ -12,8 +12,9 @@ namespace leasekeeper::cli {
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
-      run_command(),     shim_command(),  inject_command(), status_command(),    doctor_command(),
-      restart_command(), pause_command(), resume_command(), step_down_command(), completion_command(),
+      run_command(),    shim_command(),      probe_command(),      inject_command(),
+      status_command(), doctor_command(),    restart_command(),    pause_command(),
+      resume_command(), step_down_command(), completion_command(),
   };
   return all;
 }

@@ -18,6 +18,7 @@ struct Command {
 // Each is defined in the file of its name.
 Command run_command();
 Command shim_command();
+Command probe_command();
 Command inject_command();
 Command status_command();
 Command doctor_command();

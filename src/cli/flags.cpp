@@ -67,12 +67,6 @@ cxxopts::ParseResult parse(const Flags& flags, std::vector<std::string> words) {
 
 }  // namespace
 
-std::string variable_name(std::string_view flag) {
-  std::string name = "LEASEKEEPER_";
-  for (const char letter : flag) name += letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
-  return name;
-}
-
 Arguments::Arguments(const Flags& flags, const std::vector<std::string>& words, Variables variables) {
   const auto separator = std::find(words.begin(), words.end(), "--");
   if (separator != words.end()) command_.assign(separator + 1, words.end());

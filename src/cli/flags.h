@@ -26,9 +26,6 @@ struct Flag {
 };
 using Flags = std::vector<Flag>;
 
-// --lease-duration gives LEASEKEEPER_LEASE_DURATION.
-std::string variable_name(std::string_view flag);
-
 // A command line, read against a table of flags. A flag beats its variable, and that beats the default.
 // An empty variable counts as not set, and a repeatable flag's variable has one value a line.
 class Arguments {

@@ -11,6 +11,8 @@
 #include "cli/commands.h"
 #include "cli/run_options.h"
 #include "inject/inject.h"
+#include "yaml/documents.h"
+#include "yaml/reader.h"
 
 namespace leasekeeper::cli {
 namespace {
@@ -19,16 +21,20 @@ namespace {
 Flags setting_flags() {
   Flags flags{
       {"image", "IMAGE", inject::default_image, "leasekeeper's image"},
-      {"container", "NAME", "", "The controller's container (default: the only one, or the one that elects)"},
+      {"container", "NAME", "",
+       "The controller's container, or in proxy mode several with commas (default: those that may elect)"},
       {"profile", "NAME", "", "What is known of the controller (default: chosen by its image)"},
       {"entrypoint", "WORD", "",
-       "The image's entry point, for a container with no command; once for each word", 0, true},
+       "The image's entry point, for a container with no command; once for each word, or none", 0, true},
       {"election-off", "ARGUMENT", "", "The argument that turns the controller's own election off, or none",
        0, true},
+      {"resources", "LIST", "", "The sidecar's, as in requests.cpu=20m,limits.memory=256Mi"},
       {"run-as-user", "UID", "", "The sidecar's user; --attach needs the controller's"},
       {"workload-namespace", "NS", "", "The pod's namespace, where the manifest names none"}};
   for (auto& flag : run_flags()) {
-    if (flag.name != "kubeconfig" && flag.name != "context") flags.push_back(std::move(flag));
+    if (flag.name != "kubeconfig" && flag.name != "context" && flag.name != "write-kubeconfig" &&
+        flag.name != "proxy-listen" && flag.name != "hook")
+      flags.push_back(std::move(flag));
   }
   return flags;
 }
@@ -39,6 +45,8 @@ Flags inject_flags() {
       {"workload", "[KIND/]NAME", "", "A workload to change (default: every known controller)", 0, true},
       {"output", "manifests|patch|rbac", "manifests", "Everything, a Kustomize patch, or only the Roles",
        'o'},
+      {"check", "FILE", "",
+       "Print nothing, and exit with 1 unless FILE is the patch that would be, or that --output"},
       {"remove", "", "", "Take an earlier injection out"},
       {"kubeconfig", "FILE", "", "Not used: inject calls no API server"},
       {"context", "NAME", "", "Not used"}};
@@ -75,11 +83,27 @@ std::string read_input(const Arguments& arguments) {
   return read_all(STDIN_FILENO, inject::largest_input, "standard input");
 }
 
+// By value, since the file may have been reformatted.
+int check_against(const std::string& path, const std::string& wanted) {
+  const auto values_in = [](const std::string& text) {
+    std::vector<yaml::Node> values;
+    for (const auto& document : yaml::split_documents(text)) {
+      if (auto value = yaml::read_yaml(document.body)) values.push_back(std::move(value));
+    }
+    return values;
+  };
+  const auto found = values_in(yaml::to_utf8(read_file(path, inject::largest_input)));
+  const auto made = values_in(wanted);
+  if (std::equal(found.begin(), found.end(), made.begin(), made.end(), yaml::same)) return 0;
+  throw std::runtime_error(path + " is stale: generate it again, with these flags but --check");
+}
+
 int run_inject(const Arguments& arguments) {
   const auto request = read_inject_request(arguments);
   try {
     const auto result = inject::transform(read_input(arguments), request);
     for (const auto& notice : result.notices) fmt::print(stderr, "leasekeeper: {}\n", printable(notice));
+    if (arguments.given("check")) return check_against(arguments.text("check"), result.text);
     std::fwrite(result.text.data(), 1, result.text.size(), stdout);
     checked(std::fflush(stdout) != 0 || std::ferror(stdout) != 0 ? -1 : 0, "cannot write standard output");
     return 0;
@@ -91,7 +115,8 @@ int run_inject(const Arguments& arguments) {
 }  // namespace
 
 inject::Request read_inject_request(const Arguments& arguments) {
-  const auto& output = arguments.text("output");
+  const std::string output =
+      arguments.given("check") && !arguments.given("output") ? "patch" : arguments.text("output");
   inject::Request request{.workloads = arguments.list("workload"),
                           .output = output == "patch"  ? inject::Output::patch
                                     : output == "rbac" ? inject::Output::rbac

@@ -4,12 +4,13 @@
 
 namespace leasekeeper::cli {
 
-bool held_by_leasekeeper(const LeaseRecord& lease) {
-  return !lease.holder.empty() && lease.annotation_value(annotation::reported_by) == lease.holder;
-}
-
 std::string reported(const LeaseRecord& lease, std::string_view key) {
   return std::string(held_by_leasekeeper(lease) ? lease.annotation_value(key) : "");
+}
+
+std::string current_report(const LeaseRecord& lease, std::string_view key) {
+  const bool is_stale = age_of(lease.renew_time) > lease.duration * 5 / 8;
+  return is_stale && held_by_leasekeeper(lease) ? "unknown" : reported(lease, key);
 }
 
 std::optional<Duration> age_of(const std::string& time) {
@@ -28,9 +29,21 @@ bool looks_expired(const LeaseRecord& lease) {
   return !lease.holder.empty() && lease.duration > 0s && age_of(lease.renew_time) > lease.duration;
 }
 
+bool blocks_standbys(const LeaseRecord& lease, const Timings& timings) {
+  // No elector sets a duration of over an hour on purpose, so that needs no silence to be worth a word.
+  const bool silent =
+      lease.duration > 1h || age_of(lease.renew_time).value_or(1h) > timings.max_lease_duration;
+  return !lease.holder.empty() && lease.duration > timings.longest_usual_wait() && silent;
+}
+
+Failures recent_failures(const LeaseRecord& lease) {
+  auto failures = Failures::parse(lease.annotation_value(annotation::failures));
+  return age_of(failures.last).value_or(failure_memory) < failure_memory ? failures : Failures{};
+}
+
 std::string paused_until(const LeaseRecord& lease) {
   const std::string end(lease.annotation_value(annotation::pause));
-  return age_of(end).value_or(0s) < 0s ? end : "";
+  return age_of(end).value_or(0s) < 0s && !pause_is_void(lease) ? end : "";
 }
 
 std::string pending_request(const LeaseRecord& lease, std::string_view key) {

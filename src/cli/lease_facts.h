@@ -4,22 +4,28 @@
 #include <string>
 
 #include "base/text.h"
-#include "core/lease.h"
+#include "core/reporting/problem.h"
 
 // What an onlooker can tell from a Lease. Ages compare another machine's clock with this one's, so they are
 // for people to read and decide nothing about who leads.
 namespace leasekeeper::cli {
 
-bool held_by_leasekeeper(const LeaseRecord& lease);
-
 // One annotation of the holder's report; empty if the holder is no leasekeeper.
 std::string reported(const LeaseRecord& lease, std::string_view key);
+// The same, but "unknown" once the holder has been silent for so long that it may have paused its controller.
+std::string current_report(const LeaseRecord& lease, std::string_view key);
 
 std::optional<Duration> age_of(const std::string& time);
 std::string format_age(Duration age);  // "3s", "2h5m", "12d"
 
 // It has a holder, whose last renewal is older than its duration.
 bool looks_expired(const LeaseRecord& lease);
+
+// Its duration is far beyond these timings, and its holder has been silent for long enough to matter.
+bool blocks_standbys(const LeaseRecord& lease, const Timings& timings);
+
+// A count of zero if no controller has failed of late.
+Failures recent_failures(const LeaseRecord& lease);
 
 // When the pause that stands on it ends; empty if none does.
 std::string paused_until(const LeaseRecord& lease);

@@ -14,6 +14,7 @@ namespace {
 
 constexpr Duration poll_interval = 250ms;
 constexpr Duration least_patience = 10s;
+constexpr std::size_t longest_reason = 256;
 
 void assign(Annotations& annotations, const std::string& key, const std::string& value) {
   annotations.erase(key);
@@ -25,9 +26,17 @@ std::string only_lease_name(const Arguments& arguments) {
   return read_lease_name(arguments);
 }
 
+// As the API server knows us. It tells anybody, from Kubernetes 1.28.
+std::string own_name(Session& session) {
+  const auto reply = session.call_once(
+      {.method = "POST", .path = "/apis/authentication.k8s.io/v1/selfsubjectreviews", .body = "{}"});
+  const auto name = Json::parse(reply.body)["status"]["userInfo"]["username"].text();
+  return name.empty() ? "an unknown user" : name;
+}
+
 std::string summary(const LeaseRecord& lease) {
   if (lease.holder.empty()) return "the Lease is free";
-  const auto state = reported(lease, annotation::controller);
+  const auto state = current_report(lease, annotation::controller);
   return fmt::format("{} holds term {}{}", lease.holder, lease.term,
                      state.empty() ? "" : "; its controller is " + state);
 }
@@ -36,16 +45,23 @@ std::string summary(const LeaseRecord& lease) {
 
 Flags with_request_flags(Flags more) {
   more.push_back({"timeout", "DURATION", "2m", "How long to wait for the result"});
+  more.push_back({"reason", "TEXT", "", "Why, for `leasekeeper status` to show beside your name"});
   return with_cluster_flags(std::move(more));
 }
 
-Request::Request(const Arguments& arguments)
+Request::Request(const Arguments& arguments, const std::string& kind)
     : name_(only_lease_name(arguments)),
       timeout_(arguments.duration("timeout")),
       session_(kube::load_cluster(read_cluster_choice(arguments)),
                std::clamp(timeout_, least_patience, Session::usual_timeout)) {
   if (timeout_ == 0s) arguments.reject("timeout", "give the holder some time to obey");
+  const auto& reason = arguments.text("reason");
+  if (reason.size() > longest_reason)
+    arguments.reject("reason", fmt::format("use {} bytes at most", longest_reason));
   if (!refresh()) throw std::runtime_error(error_);
+  signature_ = fmt::format(R"({{"request":"{}","by":{},"reason":{},"time":"{}"}})", kind,
+                           json_quote(own_name(session_)), json_quote(reason),
+                           format_time(std::chrono::system_clock::now()));
   first_ = lease_;
   deadline_ = now() + timeout_;
   narrate();
@@ -74,18 +90,19 @@ void Request::require_same_term() const {
 }
 
 void Request::ask_holder(const std::string& key) {
-  // Replacing a request that waits would leave its sender without an answer.
-  auto value = pending_request(lease_, key);
-  if (value.empty()) value = fmt::format("{}:{}", lease_.term, make_uuid());
+  auto value = fmt::format("{}:{}", lease_.term, make_uuid());
+  const auto obeyed_before = std::string(lease_.annotation_value(annotation::obeyed));
   ask(key, value, [&](const LeaseRecord& lease) {
     if (lease.annotation_value(annotation::obeyed) == value) return true;
     require_same_term();
-    return false;
+    // A later request may have been obeyed too, between two of our reads.
+    return lease.annotation_value(key) != value &&
+           lease.annotation_value(annotation::obeyed) != obeyed_before;
   });
 }
 
-void Request::ask(const std::string& key, const std::string& value, const Test& obeyed) {
-  const std::string previous(lease_.annotation_value(key) == value ? "" : lease_.annotation_value(key));
+void Request::ask(const std::string& key, std::string& value, const Test& obeyed) {
+  std::string previous;
   // A live holder renews, and so reads the request, well within one duration.
   const Duration patience =
       std::min(std::max(2 * std::min(lease_.duration, timeout_), least_patience), timeout_);
@@ -95,7 +112,11 @@ void Request::ask(const std::string& key, const std::string& value, const Test& 
       // A write whose answer was lost may have been obeyed already.
       if (written && obeyed(lease_)) return;
       require_same_term();
+      // Replacing a request that waits would leave its sender without an answer.
+      if (auto waiting = pending_request(lease_, key); !waiting.empty()) value = std::move(waiting);
+      previous = lease_.annotation_value(key) == value ? "" : lease_.annotation_value(key);
       annotations[key] = value;
+      sign(annotations);
       written = true;
     });
     say("asked " + first_.holder);
@@ -121,7 +142,9 @@ bool Request::withdraw(const std::string& key, const std::string& value, const s
     refresh();
     change([&](Annotations& annotations) {
       too_late = obeyed(lease_);
-      if (!too_late && lease_.annotation_value(key) == value) assign(annotations, key, previous);
+      if (too_late || lease_.annotation_value(key) != value) return;
+      assign(annotations, key, previous);
+      assign(annotations, annotation::requested, std::string(first_.annotation_value(annotation::requested)));
     });
   } catch (const TermEnded&) {
     throw;  // and the request has lapsed with it
@@ -143,7 +166,7 @@ void Request::change(const std::function<void(Annotations&)>& edit) {
         lease_ = std::move(*reply.record);
         return;
       }
-      if (reply.outcome == Outcome::denied) throw std::runtime_error(reply.error);
+      if (is_refusal(reply.outcome)) throw std::runtime_error(reply.error);
       error_ = reply.error;
       // After a conflict at once, since the next renewal is then furthest away.
       retry_after_ = reply.outcome == Outcome::conflict ? 0s : std::max(reply.retry_after, poll_interval);
@@ -173,8 +196,7 @@ bool Request::await_until(Time limit, const Test& done) {
 // False after a failure that may pass.
 bool Request::refresh() {
   auto reply = session_.read_lease(name_);
-  if (reply.outcome == Outcome::not_found || reply.outcome == Outcome::denied)
-    throw std::runtime_error(reply.error);
+  if (reply.outcome == Outcome::not_found || is_refusal(reply.outcome)) throw std::runtime_error(reply.error);
   error_ = reply.error;
   retry_after_ = reply.retry_after;
   if (reply.record) lease_ = *reply.record;

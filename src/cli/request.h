@@ -11,7 +11,7 @@ struct TermEnded : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The cluster's flags and --timeout, followed by `more`.
+// The cluster's flags, --timeout and --reason, followed by `more`.
 Flags with_request_flags(Flags more);
 
 // What restart, pause, resume and step-down share: change one annotation on the Lease, and follow the result.
@@ -20,7 +20,7 @@ class Request {
  public:
   using Test = std::function<bool(const LeaseRecord&)>;
 
-  explicit Request(const Arguments& arguments);  // reads the Lease
+  Request(const Arguments& arguments, const std::string& kind);  // reads the Lease
 
   const std::string& lease_name() const { return name_; }
   const LeaseRecord& lease() const { return lease_; }  // as last seen
@@ -34,8 +34,12 @@ class Request {
   // Leaves a restart or step-down for this term, and returns once the holder has taken it up.
   void ask_holder(const std::string& key);
 
-  // Sets an annotation, and returns once `obeyed`. Otherwise it puts the old value back, and throws.
-  void ask(const std::string& key, const std::string& value, const Test& obeyed);
+  // Sets an annotation, and returns once `obeyed`. Otherwise it puts the old value back, and throws. A
+  // restart or step-down that waits is shared, and `value` becomes that one's.
+  void ask(const std::string& key, std::string& value, const Test& obeyed);
+
+  // Notes who asks, and why.
+  void sign(Annotations& annotations) const { annotations[annotation::requested] = signature_; }
 
   // A compare-and-swap, repeated until it holds. `edit` may look at lease().
   void change(const std::function<void(Annotations&)>& edit);
@@ -54,6 +58,7 @@ class Request {
   std::string name_;
   Duration timeout_;
   Session session_;
+  std::string signature_;
   LeaseRecord lease_;
   LeaseRecord first_;
   Time deadline_;

@@ -8,12 +8,15 @@ namespace {
 
 // The pause is removed whoever holds the Lease, since it would also stand for the next holder.
 int resume(const Arguments& arguments) {
-  Request request(arguments);
+  Request request(arguments, "resume");
   if (!request.lease().annotations.contains(annotation::pause)) {
     say("no pause was requested, so nothing changes");
     return 0;
   }
-  request.change([](Annotations& annotations) { annotations.erase(annotation::pause); });
+  request.change([&](Annotations& annotations) {
+    annotations.erase(annotation::pause);
+    request.sign(annotations);
+  });
   say("the pause is removed");
   if (!held_by_leasekeeper(request.lease())) return 0;
 

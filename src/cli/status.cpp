@@ -6,11 +6,8 @@
 #include "base/text.h"
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
-#include "cli/session.h"
-#include "cli/status_text.h"
+#include "cli/fleet.h"
 #include "cli/terminal.h"
-#include "kube/lease_json.h"
-#include "kube/leases.h"
 #include "kube/pods.h"
 
 namespace leasekeeper::cli {
@@ -32,7 +29,8 @@ class StatusView {
         as_json_(arguments.text("output") == "json"),
         session_(kube::load_cluster(read_cluster_choice(arguments))),
         pod_namespace_(read_pod_namespace(arguments, session_)),
-        status_{.namespace_name = session_.namespace_name(), .of_one_lease = !lease_.empty()} {}
+        status_{.namespace_name = arguments.is_on("all-namespaces") ? "" : session_.namespace_name(),
+                .of_one_lease = !lease_.empty()} {}
 
   void print_once() {
     if (const auto error = fetch_leases(); !error.empty()) throw std::runtime_error(error);
@@ -61,19 +59,15 @@ class StatusView {
     status_.leases.clear();
     if (status_.of_one_lease) {
       const auto reply = session_.read_lease(lease_);
-      if (reply.record) status_.leases.push_back({lease_, *reply.record});
+      if (reply.record) status_.leases.push_back({status_.namespace_name, lease_, *reply.record});
       return reply.error;
     }
-    const auto right =
-        fmt::format("list leases.coordination.k8s.io in namespace \"{}\", which --lease does without",
-                    status_.namespace_name);
-    return session_.list({.path = kube::leases_path(status_.namespace_name), .right = right},
-                         [&](const Json& item) {
-                           auto record = kube::decode_lease(item);
-                           if (!record) return;
-                           record->source.reset();  // most of the memory, and only a write needs it
-                           status_.leases.push_back({item["metadata"]["name"].text(), std::move(*record)});
-                         });
+    auto error = list_leases(session_, status_.namespace_name, status_.leases);
+    if (error.empty() && status_.namespace_name.empty()) {
+      std::erase_if(status_.leases, std::not_fn(is_served));
+      count_replicas(session_, "", status_.leases);
+    }
+    return error;
   }
 
   void fetch_events() {
@@ -108,6 +102,8 @@ class StatusView {
 
 int status(const Arguments& arguments) {
   refuse_operands(arguments);
+  if (arguments.is_on("all-namespaces") && arguments.given("lease"))
+    arguments.reject("lease", "-A shows every Lease: give one of the two");
   const bool watch = arguments.is_on("watch");
   StatusView view(arguments);
   try {
@@ -122,10 +118,11 @@ int status(const Arguments& arguments) {
 }  // namespace
 
 Command status_command() {
-  return {"status", "[--lease NAME] [FLAGS]",
+  return {"status", "[--lease NAME | -A] [FLAGS]",
           "Show who leads; without --lease, for every Lease in the namespace",
           with_cluster_flags({{"output", "table|json", "table", "The format", 'o'},
                               {"watch", "", "", "Print it again whenever it changes", 'w'},
+                              all_namespaces_flag(),
                               pod_namespace_flag()}),
           status};
 }

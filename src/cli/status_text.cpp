@@ -24,6 +24,10 @@ Cell notes(const LeaseRecord& lease) {
   if (lease.holder.empty()) parts.emplace_back("free");
   if (looks_expired(lease)) parts.emplace_back("expired");
   if (const auto end = paused_until(lease); !end.empty()) parts.push_back("paused until " + end);
+  if (blocks_standbys(lease, {})) parts.emplace_back("long wait");
+  if (const int count = recent_failures(lease).count; count > 0) {
+    parts.push_back(count == 1 ? "failed once" : fmt::format("failed {} times", count));
+  }
   for (const auto& name : pending_requests(lease)) parts.push_back(name + " requested");
   const auto colour = looks_expired(lease) ? Colour::red : parts.empty() ? Colour::none : Colour::yellow;
   if (!lease.holder.empty() && !held_by_leasekeeper(lease)) parts.emplace_back("not a leasekeeper");
@@ -35,18 +39,44 @@ Cell age_cell(const std::string& time) {
   return {age ? format_age(*age) + " ago" : ""};
 }
 
+Cell state_cell(const LeaseRecord& lease, const char* key, const char* good) {
+  const auto state = current_report(lease, key);
+  return {state, state == good ? Colour::green : Colour::yellow};
+}
+
+// In place and by the kubelet. Empty if the holder is no keeper.
+std::string restarts(const NamedLease& lease) {
+  const auto starts = reported(lease.record, annotation::starts);
+  if (starts.empty()) return "";
+  return std::to_string(std::clamp(std::strtol(starts.c_str(), nullptr, 10), 1L, 1L << 30) - 1 +
+                        lease.container_restarts);
+}
+
+Json last_request(const LeaseRecord& lease) {
+  return Json::parse(lease.annotation_value(annotation::requested));
+}
+
+std::string describe_last_request(const LeaseRecord& lease) {
+  const Json request = last_request(lease);
+  if (!request) return "";
+  const auto reason = request["reason"].text();
+  return "\n" +
+         paint({fmt::format("Last request: {}, by {}, {}{}", request["request"].text(), request["by"].text(),
+                            age_cell(request["time"].text()).text, reason.empty() ? "" : ": " + reason)}) +
+         "\n";
+}
+
 std::string lease_table(const std::vector<NamedLease>& leases) {
   std::vector<Row> rows;
-  for (const auto& [name, lease] : leases) {
-    const auto controller = reported(lease, annotation::controller);
-    const auto pressure = reported(lease, annotation::pressure);
-    rows.push_back({{name},
+  for (const auto& named : leases) {
+    const auto& lease = named.record;
+    rows.push_back({{named.name},
                     {lease.holder},
                     {std::to_string(lease.term)},
                     age_cell(lease.renew_time),
                     {lease.duration > 0s ? format_duration(lease.duration) : ""},
-                    {controller, controller == "running" ? Colour::green : Colour::yellow},
-                    {pressure, pressure == "healthy" ? Colour::green : Colour::yellow},
+                    state_cell(lease, annotation::controller, "running"),
+                    state_cell(lease, annotation::pressure, "healthy"),
                     notes(lease)});
   }
   return format_table({"LEASE", "HOLDER", "TERM", "RENEWED", "DURATION", "CONTROLLER", "PRESSURE", "NOTES"},
@@ -58,6 +88,7 @@ std::string event_table(const Status& status) {
     return paint({"Events are not shown: " + status.events_error, Colour::yellow}) + "\n";
   if (status.events.empty()) return "No recent Events.\n";
   std::vector<Row> rows;
+  rows.reserve(status.events.size());
   for (const auto& event : status.events) {
     rows.push_back({age_cell(event.time),
                     {event.object},
@@ -82,45 +113,87 @@ std::string event_json(const PastEvent& event) {
                      json_quote(event.message));
 }
 
-// Without the braces, so that the Events can follow.
-std::string json_members(const std::string& namespace_name, const NamedLease& named) {
-  const auto& lease = named.record;
-  const auto age = age_of(lease.renew_time);
-  return fmt::format(
-      R"("namespace":{},"name":{},"holder":{},"term":{},"durationSeconds":{},"renewTime":{},"ageSeconds":{},)"
-      R"("expired":{},"leasekeeper":{},"mode":{},"controller":{},"pressure":{},"pausedUntil":{},"requests":{})",
-      json_quote(namespace_name), json_quote(named.name), or_null(lease.holder), lease.term,
-      lease.duration / 1s, or_null(lease.renew_time), age ? fmt::format("{:.3f}", to_seconds(*age)) : "null",
-      looks_expired(lease), held_by_leasekeeper(lease), or_null(reported(lease, annotation::mode)),
-      or_null(reported(lease, annotation::controller)), or_null(reported(lease, annotation::pressure)),
-      or_null(paused_until(lease)), json_array(pending_requests(lease), json_quote));
+std::string request_json(const Json& request) {
+  if (!request) return "null";
+  return fmt::format(R"({{"request":{},"by":{},"reason":{},"time":{}}})", or_null(request["request"].text()),
+                     or_null(request["by"].text()), or_null(request["reason"].text()),
+                     or_null(request["time"].text()));
 }
 
 }  // namespace
 
+std::string json_members(const NamedLease& named) {
+  const auto& lease = named.record;
+  const auto age = age_of(lease.renew_time);
+  return fmt::format(
+      R"("namespace":{},"name":{},"holder":{},"term":{},"durationSeconds":{},"renewTime":{},"ageSeconds":{},)"
+      R"("expired":{},"leasekeeper":{},"mode":{},"controller":{},"pressure":{},"pausedUntil":{},"requests":{},)"
+      R"("longWait":{},"failures":{},"standbys":{},"restarts":{},"version":{},"lastRequest":{})",
+      json_quote(named.namespace_name), json_quote(named.name), or_null(lease.holder), lease.term,
+      lease.duration / 1s, or_null(lease.renew_time), age ? fmt::format("{:.3f}", to_seconds(*age)) : "null",
+      looks_expired(lease), held_by_leasekeeper(lease), or_null(reported(lease, annotation::mode)),
+      or_null(current_report(lease, annotation::controller)),
+      or_null(current_report(lease, annotation::pressure)), or_null(paused_until(lease)),
+      json_array(pending_requests(lease), json_quote), blocks_standbys(lease, {}),
+      recent_failures(lease).count, named.standbys ? std::to_string(*named.standbys) : "null",
+      restarts(named).empty() ? "null" : restarts(named), or_null(reported(lease, annotation::version)),
+      request_json(last_request(lease)));
+}
+
+std::string fleet_table(const std::vector<NamedLease>& leases) {
+  if (leases.empty()) return "leasekeeper serves no Lease.\n";
+  std::vector<Row> rows;
+  for (const auto& named : leases) {
+    const auto& lease = named.record;
+    rows.push_back({{named.namespace_name},
+                    {named.name},
+                    {lease.holder},
+                    {reported(lease, annotation::mode)},
+                    {named.standbys ? std::to_string(*named.standbys) : "",
+                     named.standbys == 0 ? Colour::yellow : Colour::none},
+                    {restarts(named)},
+                    state_cell(lease, annotation::controller, "running"),
+                    state_cell(lease, annotation::pressure, "healthy"),
+                    {reported(lease, annotation::version)},
+                    notes(lease)});
+  }
+  return format_table({"NAMESPACE", "LEASE", "HOLDER", "MODE", "STANDBYS", "RESTARTS", "CONTROLLER",
+                       "PRESSURE", "VERSION", "NOTES"},
+                      std::move(rows));
+}
+
 std::string as_table(const Status& status) {
+  if (status.namespace_name.empty()) return fleet_table(status.leases);
   if (status.leases.empty()) return fmt::format("No Leases in namespace \"{}\".\n", status.namespace_name);
-  return lease_table(status.leases) + (status.of_one_lease ? "\n" + event_table(status) : "");
+  auto text = lease_table(status.leases);
+  if (!status.of_one_lease) return text;
+  const auto& lease = status.leases.at(0).record;
+  if (blocks_standbys(lease, {})) {
+    text += "\n" +
+            paint({describe_long_lease(lease) + "; " + long_lease_remedy(status.leases.at(0).name, {}),
+                   Colour::red}) +
+            "\n";
+  }
+  return text + describe_last_request(lease) + "\n" + event_table(status);
 }
 
 std::string as_json(const Status& status) {
   if (status.of_one_lease) {
-    return fmt::format("{{{},\"events\":{}}}\n", json_members(status.namespace_name, status.leases.at(0)),
+    return fmt::format("{{{},\"events\":{}}}\n", json_members(status.leases.at(0)),
                        status.events_error.empty() ? json_array(status.events, event_json) : "null");
   }
-  const auto object = [&](const NamedLease& lease) {
-    return "{" + json_members(status.namespace_name, lease) + "}";
-  };
+  const auto object = [](const NamedLease& lease) { return "{" + json_members(lease) + "}"; };
   return json_array(status.leases, object) + "\n";
 }
 
 std::string gist(const Status& status) {
   std::string text;
-  for (const auto& [name, lease] : status.leases) {
-    text += fmt::format("{} {} {} {} {}", name, lease.holder, lease.term, lease.duration.count(),
-                        notes(lease).text);
+  for (const auto& named : status.leases) {
+    const auto& lease = named.record;
+    text += fmt::format("{} {} {} {} {} {}", named.name, named.standbys.value_or(-1), lease.holder,
+                        lease.term, lease.duration.count(), notes(lease).text);
     for (const auto* key : {annotation::controller, annotation::starts, annotation::pressure}) {
-      text += " " + reported(lease, key);
+      text += " " + current_report(lease, key);
     }
   }
   return text;

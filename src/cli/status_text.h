@@ -8,8 +8,11 @@
 namespace leasekeeper::cli {
 
 struct NamedLease {
+  std::string namespace_name;
   std::string name;
   LeaseRecord record;
+  std::optional<int> standbys;
+  int container_restarts = 0;  // in the holder's pod
 };
 
 struct PastEvent {
@@ -23,8 +26,8 @@ struct PastEvent {
 
 // What `status` found.
 struct Status {
-  std::string namespace_name;
-  bool of_one_lease = false;  // only then are there Events
+  std::string namespace_name;  // empty: all
+  bool of_one_lease = false;   // only then are there Events
   std::vector<NamedLease> leases;
   std::vector<PastEvent> events;
   std::string events_error;
@@ -32,6 +35,9 @@ struct Status {
 
 std::string as_table(const Status& status);
 std::string as_json(const Status& status);
+
+std::string fleet_table(const std::vector<NamedLease>& leases);
+std::string json_members(const NamedLease& lease);  // without the braces, so that more can follow
 
 // All that --watch counts as news: a renewal alone is none.
 std::string gist(const Status& status);

@@ -1,16 +1,21 @@
 #include "cli/commands.h"
+#include "cli/lease_facts.h"
 #include "cli/request.h"
 #include "cli/terminal.h"
 
 namespace leasekeeper::cli {
 namespace {
 
-// A standby that watches takes over in milliseconds, and one that polls within a retry period.
-constexpr Duration wait_for_successor = 5s;
+// A proxied controller comes back under a new identity, in the same pod.
+bool is_same_replica(const LeaseRecord& before, const LeaseRecord& after) {
+  const auto pod = reported(before, annotation::pod);
+  return before.holder == after.holder || (!pod.empty() && pod == reported(after, annotation::pod));
+}
 
 int step_down(const Arguments& arguments) {
-  Request request(arguments);
+  Request request(arguments, "step-down");
   request.require_leasekeeper();
+  const LeaseRecord before = request.lease();
   try {
     request.ask_holder(annotation::step_down);
   } catch (const TermEnded&) {
@@ -18,10 +23,20 @@ int step_down(const Arguments& arguments) {
   }
   request.await("the holder to let go",
                 [&](const LeaseRecord& /*lease*/) { return !request.in_same_term(); });
-  const bool succeeded = request.await_until(now() + wait_for_successor,
-                                             [](const LeaseRecord& lease) { return !lease.holder.empty(); });
-  say(succeeded ? "stepped down" : "stepped down; nobody has taken over yet",
-      succeeded ? Colour::green : Colour::yellow);
+  // The holder hangs back for two retry periods, which are less than a duration.
+  request.await_until(now() + std::clamp<Duration>(before.duration, 5s, 1min),
+                      [](const LeaseRecord& lease) { return !lease.holder.empty(); });
+
+  const auto& after = request.lease();
+  if (after.holder.empty()) {
+    say("stepped down; nobody has taken over yet", Colour::yellow);
+  } else if (is_same_replica(before, after)) {
+    say("stepped down, but no other replica took over, so it has taken the Lease back", Colour::yellow);
+  } else {
+    say("stepped down", Colour::green);
+  }
+  if (!paused_until(before).empty() && paused_until(after).empty())
+    say("the pause has ended: the new holder is not a leasekeeper, and works", Colour::yellow);
   return 0;
 }
 

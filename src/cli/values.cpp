@@ -97,11 +97,11 @@ std::vector<std::string> read_patterns(const Arguments& arguments, const std::st
   return patterns;
 }
 
-keeper::LeaseName read_qualified_lease(const Arguments& arguments, const std::string& flag) {
+LeaseName read_qualified_lease(const Arguments& arguments, const std::string& flag) {
   if (!arguments.given(flag)) return {};
   const auto& text = arguments.text(flag);
   const auto slash = text.find('/');
-  keeper::LeaseName lease{.name = text};
+  LeaseName lease{.name = text};
   if (slash != std::string::npos) lease = {text.substr(0, slash), text.substr(slash + 1)};
 
   auto problem = kube::lease_name_problem(lease.name);

@@ -13,7 +13,7 @@ int read_signal(const Arguments& arguments, const std::string& flag);  // 0 if t
 std::string read_url(const Arguments& arguments, const std::string& flag);
 std::vector<std::string> read_words(const Arguments& arguments, const std::string& flag);
 std::vector<std::string> read_patterns(const Arguments& arguments, const std::string& flag);
-keeper::LeaseName read_qualified_lease(const Arguments& arguments, const std::string& flag);
+LeaseName read_qualified_lease(const Arguments& arguments, const std::string& flag);
 keeper::ListenAddress read_address(const Arguments& arguments, const std::string& flag);
 
 }  // namespace leasekeeper::cli

@@ -25,19 +25,45 @@ inline constexpr const char* restart = "leasekeeper.io/restart";
 inline constexpr const char* step_down = "leasekeeper.io/step-down";
 inline constexpr const char* pause = "leasekeeper.io/pause";
 inline constexpr const char* obeyed = "leasekeeper.io/obeyed";
+inline constexpr const char* requested =
+    "leasekeeper.io/requested";  // JSON: the last request, by whom and why
 
 // The holder's report, sent with each renewal. client-go keeps annotations when it takes over, so the
 // report counts only while `reported_by` is the holder.
 inline constexpr const char* reported_by = "leasekeeper.io/reported-by";
-inline constexpr const char* mode = "leasekeeper.io/mode";              // exclusive, always-on
+inline constexpr const char* mode = "leasekeeper.io/mode";              // as --mode
 inline constexpr const char* controller = "leasekeeper.io/controller";  // as controller.state in /status
 inline constexpr const char* starts = "leasekeeper.io/starts";          // processes that its shim has started
 inline constexpr const char* pressure = "leasekeeper.io/pressure";
 
-// The standby that goes first at the next handover. The others hang back, so a crowd does not stampede.
+inline constexpr const char* version = "leasekeeper.io/version";
+inline constexpr const char* pod = "leasekeeper.io/pod";  // NAMESPACE/NAME
+inline constexpr const char* revision = "leasekeeper.io/revision";
+inline constexpr const char* other_leases =
+    "leasekeeper.io/other-leases";  // unprotected, with spaces between
+
+// The fingerprint() of the holder's last write. A copy of the Lease, or an edit of its duration, has another.
+inline constexpr const char* written_as = "leasekeeper.io/written-as";
+
+// These two outlast their writer's term. The revisions that have led healthily, newest first, with spaces
+// between them; and "<count> <time of the last> <identity>" for a controller that has failed of late.
+inline constexpr const char* proven = "leasekeeper.io/proven-revisions";
+inline constexpr const char* failures = "leasekeeper.io/failures";
+
+// The standby that goes first at the next handover. The others hang back.
 inline constexpr const char* next = "leasekeeper.io/next";
 
 }  // namespace annotation
+
+struct LeaseName {
+  std::string namespace_name;
+  std::string name;
+
+  bool operator==(const LeaseName&) const = default;
+  std::string text() const { return namespace_name + "/" + name; }
+};
+
+inline std::string restart_lock_name(const std::string& lease) { return lease + "-restart"; }
 
 // A Lease as the API server returned it.
 struct LeaseRecord {
@@ -46,7 +72,7 @@ struct LeaseRecord {
   std::string holder;         // empty: free
   Duration duration{};        // zero: not set
   std::int32_t term = 0;      // leaseTransitions
-  std::string acquire_time;   // RFC 3339. The core compares times for equality only.
+  std::string acquire_time;   // RFC 3339. No expiry is computed from these two.
   std::string renew_time;
   Annotations annotations;                    // those under annotation::prefix
   std::shared_ptr<const std::string> source;  // the whole object, so that a write keeps every other field
@@ -56,6 +82,27 @@ struct LeaseRecord {
     return found == annotations.end() ? std::string_view() : found->second;
   }
 };
+
+inline bool held_by_leasekeeper(const LeaseRecord& lease) {
+  return !lease.holder.empty() && lease.annotation_value(annotation::reported_by) == lease.holder;
+}
+
+// A requested pause passes from one keeper to the next, and ends once any other elector has led.
+inline bool pause_is_void(const LeaseRecord& lease) {
+  if (!lease.holder.empty()) return !held_by_leasekeeper(lease);
+  const auto written = lease.annotation_value(annotation::written_as);
+  return !written.empty() && !written.starts_with(std::to_string(lease.term) + ":");
+}
+
+// Some elector has held it, and no keeper ever has.
+inline bool belongs_to_another_election(const LeaseRecord& lease) {
+  return !lease.renew_time.empty() && !lease.annotations.contains(annotation::mode);
+}
+
+// The UID is empty in a create.
+inline std::string fingerprint(std::int32_t term, const std::string& uid, Duration duration) {
+  return std::to_string(term) + ":" + uid + ":" + std::to_string(duration / 1s);
+}
 
 // A compare-and-swap against `base`, or a create when there is none.
 struct LeaseWrite {
@@ -67,6 +114,7 @@ struct LeaseWrite {
   std::string renew_time;
   std::string acquire_time;
   Annotations annotations;  // replaces all those under annotation::prefix
+  std::string metadata;  // a JSON merge patch with a proxied controller's own labels and the like, or empty
 };
 
 enum class Outcome {
@@ -75,9 +123,13 @@ enum class Outcome {
   conflict,     // 409
   throttled,    // 429
   denied,       // 401 or 403
+  rejected,     // the request is invalid, or an admission policy says so: 400, 422 and the like
   unreachable,  // no connection was made, so nothing was sent
   failed,       // anything else; a write may have committed
 };
+
+// The API server works, and will go on saying no until somebody changes something.
+inline bool is_refusal(Outcome outcome) { return outcome == Outcome::denied || outcome == Outcome::rejected; }
 
 struct LeaseReply {
   Outcome outcome = Outcome::failed;

@@ -11,7 +11,7 @@
 // a newer one may replace an older one that has not been sent yet.
 namespace leasekeeper {
 
-// One unbroken spell of leadership.
+// One unbroken period of leadership.
 struct Term {
   std::string holder;
   std::string lease_uid;
@@ -20,10 +20,11 @@ struct Term {
   bool operator==(const Term&) const = default;
 };
 
-// Absolute times, so that a message which is held up grants no more than it did when it was sent.
+// How long the leader's controller may work. The times are absolute, so a message that is delayed grants no
+// more than it did when it was sent.
 struct Permit {
-  Time until = long_ago;   // the controller may run until then
-  Time latest = long_ago;  // and is still by then, even if the shim has to die for it
+  Time until = long_ago;        // the controller may run until then
+  Time backstop_at = long_ago;  // it must be frozen or dead by then, even if the shim has to die for that
 
   bool operator==(const Permit&) const = default;
 };
@@ -31,9 +32,10 @@ struct Permit {
 enum class StartReason { elected, crashed, stuck, outage, requested };
 enum class Want { run, pause, stop };
 
-struct Order {
+// From the keeper to the shim.
+struct DesiredState {
   std::uint64_t sequence = 0;
-  std::optional<Term> term;  // in exclusive mode, a process of any other term is killed
+  std::optional<Term> term;  // a process that works under any other term is killed
   Permit permit;
   // The process that `want` is about, counted from 1. Naming the next one starts it.
   std::uint64_t process = 0;
@@ -42,8 +44,9 @@ struct Order {
   std::string holder;  // who leads, and in which term, for the controller's environment
   std::int32_t transitions = 0;
   std::optional<int> quit;  // stop the controller and exit with this code
+  bool resigned = false;    // the controller gave the last term up itself, and so runs on as a standby
 
-  bool operator==(const Order&) const = default;
+  bool operator==(const DesiredState&) const = default;
 };
 
 enum class ControllerState { absent, stopped, starting, running, paused, stopping };
@@ -51,7 +54,7 @@ enum class ControllerState { absent, stopped, starting, running, paused, stoppin
 enum class Ending {
   exited,      // by itself, or --before-start failed
   unrunnable,  // the command cannot be executed
-  stopped,     // as ordered
+  stopped,     // as the keeper wanted
   expired,     // the permit ran out
   revoked,     // its term ended
 };
@@ -59,8 +62,9 @@ enum class Ending {
 // Only a process's parent learns its exit status.
 inline constexpr int unknown_status = -1;
 
+// From the shim to the keeper: the observed state.
 struct Report {
-  std::uint64_t sequence = 0;  // of the last order applied
+  std::uint64_t sequence = 0;  // of the last DesiredState that it has applied
   std::optional<Term> term;
   Time until = long_ago;
   ControllerState state = ControllerState::absent;  // stopped: the whole tree is gone
@@ -77,6 +81,7 @@ struct Report {
   bool operator==(const Report&) const = default;
 
   bool alive() const { return state != ControllerState::absent && state != ControllerState::stopped; }
+  bool may_lead() const { return term || state == ControllerState::stopping; }
   bool is_last() const { return quitting && state == ControllerState::stopped; }
 };
 

@@ -2,20 +2,18 @@
 
 #include <algorithm>
 #include <csignal>
+#include <optional>
 #include <string>
-#include <string_view>
 
 #include "core/clock.h"
+#include "core/policy.h"
 
 namespace leasekeeper {
 
-enum class Mode { exclusive, always_on };
-enum class Form { wrapper, sidecar, attach };
+enum class Form { wrapper, sidecar, hook, attach };
 enum class OnDeadline { pause, stop };
 enum class RestartPolicy { always, on_failure, no_restart };
 enum class ReadyWhen { healthy, leading };
-
-std::string_view name(Mode mode);
 
 inline bool restarts_after(RestartPolicy policy, int exit_status) {
   return policy == RestartPolicy::always || (policy == RestartPolicy::on_failure && exit_status != 0);
@@ -31,15 +29,39 @@ struct Timings {
   Duration retry_period = 2s;
   Duration max_lease_duration = 60s;
 
+  // The Lease holds whole seconds.
+  Duration written_duration() const { return std::chrono::ceil<std::chrono::seconds>(lease_duration); }
+
   // From the deadline to the expiry. It stays the same when the Lease is stretched.
   Duration margin() const { return lease_duration - renew_deadline; }
 
-  // From the deadline to the moment by which the controller is still, whatever it takes.
+  // From the deadline to the moment by which the controller must be frozen or dead.
   // The rest of the margin allows for client-go and for clocks that run at different rates.
   Duration grace() const { return (margin() - client_go_resolution) * 4 / 5; }
 
   // The longest outage that never pauses the controller: it may begin just as a renewal is due.
   Duration slack() const { return renew_deadline - retry_period; }
+
+  // A Lease that lasts longer is still waited for, but the wait is reported.
+  Duration longest_usual_wait() const { return 2 * max_lease_duration; }
+};
+
+// The durations that a proxied controller may ask for. A shorter one leaves no room for the margin.
+inline constexpr Duration shortest_proxied_duration = 2s;
+inline constexpr Duration longest_proxied_duration = 24h;
+inline constexpr std::size_t longest_identity = 512;
+
+// In proxy mode, the timings that flags give. The others follow from the controller's duration.
+struct GivenTimings {
+  std::optional<Duration> lease_duration, renew_deadline, retry_period, max_lease_duration;
+
+  // In the proportions of the defaults. What is given is shortened only where it would be unsafe.
+  Timings for_duration(Duration controllers) const {
+    const Duration duration = lease_duration.value_or(controllers);
+    const Duration deadline = std::min(renew_deadline.value_or(duration * 2 / 3), duration - least_margin);
+    return {duration, deadline, std::min(retry_period.value_or(duration * 2 / 15), deadline * 4 / 5),
+            std::max(max_lease_duration.value_or(4 * duration), duration)};
+  }
 };
 
 // What the shim needs to know to act by itself.
@@ -51,9 +73,20 @@ struct GuardSettings {
   int pause_signal = 0;  // 0: none
   int resume_signal = 0;
   Duration stop_timeout = 20s;
-  Duration max_outage = 2min;  // 0: no limit
+  Duration max_outage = 2min;  // the longest pause; 0: no limit
   Duration pause_notice = 2s;  // how far the pause signal comes ahead of the pause
   bool before_start = false;
+
+  Policy policy() const { return policy_of(mode); }
+};
+
+inline constexpr int default_http_port = 4040;
+inline constexpr std::uint16_t default_proxy_port = 4041;
+inline constexpr int probe_failure_threshold = 3;
+
+struct ProbeTiming {
+  std::optional<Duration> period, timeout;
+  int failures = probe_failure_threshold;
 };
 
 struct CheckSettings {
@@ -63,13 +96,19 @@ struct CheckSettings {
   bool own_lease = false;
   Duration start_timeout = 1min;
   Duration max_reconcile_time = 10min;
+  bool startup = false;
+  ProbeTiming health_timing, ready_timing;
 };
 
+// The defaults here are those of the flags.
 struct Settings {
+  std::string lease;            // in proxy mode it may be empty
+  std::string given_namespace;  // --namespace, which limits the Leases that proxy mode takes
   std::string identity;
   bool identity_is_fixed = false;  // by --identity; otherwise a restarted keeper takes the shim's
   Form form = Form::wrapper;
   Timings timings;
+  GivenTimings given_timings;
   GuardSettings guard;
   CheckSettings checks;
   ReadyWhen ready_when = ReadyWhen::healthy;
@@ -79,8 +118,15 @@ struct Settings {
   Duration slow_latency = 1s;
   Duration probe_interval = 10s;
   Duration drain_time = 0s;
+  bool exit_on_crash_loop = false;
+  std::string revision;  // of the pod's template; empty if it is not known
+  Duration min_ready_time = 10s;
+  bool label_pod = false;
+  bool observe_only = false;
+  std::string version;  // these two are for the holder's report
+  std::string pod;
 
-  bool exclusive() const { return guard.mode == Mode::exclusive; }
+  Policy policy() const { return guard.policy(); }
 };
 
 }  // namespace leasekeeper

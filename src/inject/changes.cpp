@@ -6,7 +6,8 @@
 namespace leasekeeper::inject {
 namespace {
 
-// Injection takes entries out of mappings but no items out of named lists, so null is the only directive.
+// The only item that injection takes out of a list is a mount whose path another takes, which a patch merges.
+// So null is the only directive.
 Node patch_value(const Node& before, const Node& after) {
   if (before.kind != after.kind || !has_named_parts(after)) return after;
   Node patch{.kind = after.kind};
@@ -20,7 +21,7 @@ Node patch_value(const Node& before, const Node& after) {
       part = change.before != nullptr ? patch_value(*change.before, *change.after) : *change.after;
     if (after.kind == Node::Kind::mapping) {
       patch.set(change.name, std::move(part));
-    } else {
+    } else if (change.after != nullptr) {
       part.set("name", Node::string(change.name));
       patch.append(std::move(part));
     }

@@ -4,9 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "inject/yaml/node.h"
+#include "yaml/node.h"
 
 namespace leasekeeper::inject {
+
+using yaml::Node;
 
 // A mapping, or a list of mappings, which go by their names as containers and volumes do.
 bool has_named_parts(const Node& node);

@@ -1,5 +1,7 @@
 #include "inject/command_line.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
 
@@ -18,7 +20,8 @@ bool is_flag(std::string_view word, std::string_view flag) {
   return !flag_name(word).empty() && flag_name(word) == flag_name(flag);
 }
 
-CommandLine::CommandLine(const Node& container) : words_(container["command"].texts()) {
+CommandLine::CommandLine(const Node& container)
+    : words_(container["command"].texts()), variables_(container["env"]) {
   const auto args = container["args"].texts();
   words_.insert(words_.end(), args.begin(), args.end());
 }
@@ -42,6 +45,32 @@ std::optional<std::string> CommandLine::value(std::string_view flag) const {
   if (word == words_.rend()) return std::nullopt;
   if (const auto equals = word->find('='); equals != std::string::npos) return word->substr(equals + 1);
   return word == words_.rbegin() ? std::nullopt : std::optional(*std::prev(word));
+}
+
+bool CommandLine::Setting::is_off() const { return RE2::FullMatch(value, "(?i)false|f|0|no|off"); }
+
+std::vector<CommandLine::Setting> CommandLine::settings_like(const std::string& pattern) const {
+  const RE2 expression("(?i)" + pattern);
+  std::vector<Setting> found;
+  for (auto word = words_.begin(); word != words_.end(); ++word) {
+    const std::string name(flag_name(*word));
+    if (!RE2::PartialMatch(name, expression)) continue;
+    const auto equals = word->find('=');
+    const bool takes_next = std::next(word) != words_.end() && !std::next(word)->starts_with('-');
+    found.push_back({"--" + name, equals != std::string::npos ? word->substr(equals + 1)
+                                  : takes_next                ? *std::next(word)
+                                                              : "true"});
+  }
+  for (const auto& variable : variables_.items()) {
+    if (RE2::PartialMatch(variable["name"].text(), expression))
+      found.push_back({variable["name"].text(), variable["value"].text(), true});
+  }
+  return found;
+}
+
+bool CommandLine::has_on(const std::string& pattern) const {
+  const auto found = settings_like(pattern);
+  return std::any_of(found.begin(), found.end(), [](const Setting& setting) { return !setting.is_off(); });
 }
 
 bool CommandLine::has_script() const {

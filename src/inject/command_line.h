@@ -5,9 +5,11 @@
 #include <string_view>
 #include <vector>
 
-#include "inject/yaml/node.h"
+#include "yaml/node.h"
 
 namespace leasekeeper::inject {
+
+using yaml::Node;
 
 // Whether the word is this flag, with one dash or two, alone or with "=value". `flag` may have a value too.
 bool is_flag(std::string_view word, std::string_view flag);
@@ -25,6 +27,18 @@ class CommandLine {
 
   bool mentions(std::string_view text) const;  // within any word
 
+  // Its arguments and variables whose names match the pattern in any case, for settings that go by many
+  // names.
+  struct Setting {
+    std::string name;
+    std::string value;  // of a switch: "true"
+    bool is_variable = false;
+
+    bool is_off() const;
+  };
+  std::vector<Setting> settings_like(const std::string& pattern) const;
+  bool has_on(const std::string& pattern) const;
+
   // Whether a shell starts the controller, so that its flags are out of reach.
   bool has_script() const;
 
@@ -32,6 +46,7 @@ class CommandLine {
   std::vector<std::string>::const_reverse_iterator last(std::string_view flag) const;
 
   std::vector<std::string> words_;
+  const Node& variables_;
 };
 
 }  // namespace leasekeeper::inject

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/settings.h"
 #include "inject/command_line.h"
 #include "inject/error.h"
 
@@ -51,6 +52,37 @@ void carry_over(Target& target, const std::string& name) {
                     fact.hidden_by, name, name));
   }
   if (!fact.value.empty()) target.settings.offer(name, fact.value);
+}
+
+// For a controller whose flags no profile knows.
+void carry_over_by_any_name(Target& target, const std::string& name, const std::string& pattern) {
+  if (target.settings.has(name)) return;
+  for (const auto& setting : CommandLine(target.container).settings_like(pattern)) {
+    // A bare number is seconds, unless it is too large for that.
+    const auto bare = parse_duration(setting.value + "s");
+    const bool is_number = setting.value.find_first_not_of("0123456789") == std::string::npos;
+    const auto duration = is_number ? (bare < 1000s ? bare : std::nullopt) : parse_duration(setting.value);
+    if (!duration)
+      throw Refusal(fmt::format("its {} may set the {} of its election, and cannot be read: give --{}",
+                                setting.name, name, name));
+    target.settings.offer(name, format_duration(*duration));
+  }
+}
+
+void note_guessed_namespace(Target& target, bool may_choose_mode) {
+  if (target.settings.has("namespace") || target.profile["own"]["lease"]["default"]) return;
+  const CommandLine line(target.container);
+  if (!line.settings_like("elect.*namespace").empty()) return;
+  const auto files = line.settings_like("^config([-_.]?(file|path))?$|[-_]config[-_]?(file|path)$");
+  if (files.empty())
+    return target.notice(
+        "nothing names the Lease's namespace, so it is taken to be the pod's; --namespace gives another");
+  const auto text = fmt::format(
+      "its {} may put the Lease in another namespace than the pod's, and then two would lead: give "
+      "--namespace",
+      files.front().name);
+  if (may_choose_mode) throw Refusal(text);
+  target.notice(text);
 }
 
 void take_over_lease(Target& target) {
@@ -109,6 +141,15 @@ void turn_election_off(Target& target) {
   auto arguments = target.settings.list("election-off");
   if (arguments == std::vector<std::string>{"none"}) {
     check_switches_off(target);
+    for (const auto& setting : line.settings_like("leader.?elect(ion)?(.?enabled?)?$")) {
+      if (setting.is_off() || setting.name.find("isable") != std::string::npos ||
+          setting.name.find("DISABLE") != std::string::npos)
+        continue;
+      throw Refusal(
+          fmt::format("its {} turns its election on, and it would wait for the keeper's Lease for ever: set "
+                      "that to false, or give --mode proxy",
+                      setting.name));
+    }
     if (line.has_script() || !holds_own_election(target)) return;
     throw Refusal(
         "--election-off \"none\": its election is on unless an argument turns it off: leave --election-off "
@@ -140,7 +181,12 @@ void hold_separate_lease(Target& target) {
   const auto lease = own(target, "lease").value;
   const auto place = own(target, "namespace");
   const auto held = settings.text("namespace", target.pod_namespace()) + "/" + settings.text("lease");
-  if ((!lease.empty() && settings.text("lease") == lease) || settings.text("watch-lease") == held) {
+  const auto named = CommandLine(target.container).settings_like("elect|lease|lock");
+  const bool is_named = settings.has("lease") &&
+                        std::any_of(named.begin(), named.end(),
+                                    [&](const auto& one) { return one.value == settings.text("lease"); });
+  if (is_named || (!lease.empty() && settings.text("lease") == lease) ||
+      settings.text("watch-lease") == held) {
     throw Refusal(
         fmt::format("--lease \"{}\": that is the controller's own Lease, which it keeps in always-on mode: "
                     "leave --lease out",
@@ -170,7 +216,7 @@ void hold_separate_lease(Target& target) {
 
 }  // namespace
 
-void settle_election(Target& target) {
+void settle_lease(Target& target, bool may_choose_mode) {
   if (!target.is_exclusive()) return hold_separate_lease(target);
   if (target.attaches()) {
     throw Refusal(
@@ -179,11 +225,28 @@ void settle_election(Target& target) {
                     target.settings.text("attach")));
   }
   take_over_lease(target);
-  turn_election_off(target);
+  note_guessed_namespace(target, may_choose_mode);
+}
+
+void settle_election(Target& target) {
+  if (target.is_exclusive() && !target.attaches()) turn_election_off(target);
+}
+
+void carry_over_grace_period(Target& target) {
+  const auto grace = target.pod_spec()["terminationGracePeriodSeconds"].integer_or(default_grace_seconds);
+  target.settings.offer("stop-timeout", fmt::format("{}s", std::max(grace - seconds_to_release, 1L)));
 }
 
 void carry_over_settings(Target& target) {
   for (const auto* timing : {"lease-duration", "renew-deadline", "retry-period"}) carry_over(target, timing);
+  if (target.is_exclusive()) {
+    carry_over_by_any_name(target, "lease-duration",
+                           "(^|[-_.])lease.*(duration|ttl)|leader.?elect.*(duration|ttl)");
+    carry_over_by_any_name(target, "renew-deadline",
+                           "renew.?deadline|(^|[-_.])lease.*renew|leader.?elect.*renew");
+    carry_over_by_any_name(target, "retry-period",
+                           "^retry.?period|(^|[-_.])lease.*retry|leader.?elect.*retry");
+  }
 
   // An address without a colon, such as controller-runtime's "0", turns the page off.
   const auto metrics = own(target, "metrics").value;
@@ -191,8 +254,7 @@ void carry_over_settings(Target& target) {
     target.settings.offer("metrics-url", fmt::format("http://127.0.0.1{}/metrics", metrics.substr(colon)));
   }
 
-  const auto grace = target.pod_spec()["terminationGracePeriodSeconds"].integer_or(default_grace_seconds);
-  target.settings.offer("stop-timeout", fmt::format("{}s", std::max(grace - seconds_to_release, 1L)));
+  carry_over_grace_period(target);
 
   // The shim restarts the controller in place of the kubelet.
   const auto& policy = target.pod_spec()["restartPolicy"].text();

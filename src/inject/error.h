@@ -1,15 +1,10 @@
 #pragma once
 
-#include <stdexcept>
-#include <string>
+#include "yaml/error.h"
 
 namespace leasekeeper::inject {
 
-// A manifest that cannot be read, or is past a limit.
-struct Error : std::runtime_error {
-  Error(int line, const std::string& message) : std::runtime_error(message), line(line) {}
-  int line;  // in the whole input, from 1; 0 when no line is to blame
-};
+using yaml::Error;
 
 // A sound manifest that would need a guess, or settings that would be unsafe. The message has the remedy.
 struct Refusal : Error {

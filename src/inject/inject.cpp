@@ -1,19 +1,23 @@
 #include "inject/inject.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "inject/changes.h"
 #include "inject/choice.h"
 #include "inject/election.h"
+#include "inject/network_policy.h"
 #include "inject/probes.h"
 #include "inject/profile.h"
+#include "inject/proxy_mode.h"
 #include "inject/rbac.h"
 #include "inject/sidecar.h"
 #include "inject/traffic.h"
 #include "inject/undo.h"
-#include "inject/yaml/writer.h"
+#include "yaml/writer.h"
 
 namespace leasekeeper::inject {
 namespace {
@@ -37,17 +41,15 @@ void placing_errors(const Manifests& manifests, const Node* object, const auto& 
   }
 }
 
-Target make_target(Node& workload, const Request& request, const Manifests& manifests,
+Target make_target(Node& workload, Settings settings, const Manifests& manifests,
                    std::vector<std::string>& notices) {
-  if (name_of(workload).empty()) throw Error(0, "it has no metadata.name, which its Role is named after");
-  auto settings = settings_for(workload, request.settings);
-  if (settings.has("identity"))
-    throw Refusal("--identity would be the same on every replica, and each would lead: leave it out");
-
   Node& container = choose_container(workload, settings);
-  const Node& profile =
-      settings.has("profile") ? profile_named(settings.text("profile")) : profile_for(container);
-  for (const auto& setting : profile["settings"].entries()) settings.offer(setting.key, setting.text());
+  const bool is_chosen = settings.has("profile");
+  const Node& profile = is_chosen ? profile_named(settings.text("profile")) : profile_for(container);
+  for (const auto& setting : profile["settings"].entries()) {
+    if (setting.key != "entrypoint" || is_chosen || is_upstream(profile, container))
+      settings.offer(setting.key, setting.text());
+  }
 
   Target target{workload, container, profile, std::move(settings), manifests, notices};
   if (const auto given = target.settings.text("namespace");
@@ -59,30 +61,33 @@ Target make_target(Node& workload, const Request& request, const Manifests& mani
   return target;
 }
 
-void inject(Target& target, const Request& request) {
-  check_not_webhook(target);
-  settle_election(target);
-  carry_over_settings(target);
-  share_kubeconfig(target);
-  move_probes(target);
-  keep_answering(target);
-  reach_controller(target);
-  request.check_run_flags(run_words(target.settings));
-  add_sidecar(target);
-
-  const auto& settings = target.settings;
-  const auto lease_namespace = settings.text("namespace", target.pod_namespace());
-  target.notice(fmt::format("{} on the Lease {}{}{}, with the profile {}", settings.text("mode", "exclusive"),
-                            lease_namespace, lease_namespace.empty() ? "" : "/", settings.text("lease"),
-                            target.profile.key));
+// For exclusive and always-on mode. One refusal names all that is missing.
+void settle(Target& target, bool may_choose_mode) {
+  const std::vector<std::function<void(Target&)>> steps{
+      check_not_webhook, [&](Target& one) { settle_lease(one, may_choose_mode); },
+      settle_election,   carry_over_settings,
+      share_kubeconfig,  move_probes,
+      keep_answering,    reach_controller};
+  std::vector<std::string> missing;
+  for (const auto& step : steps) {
+    try {
+      step(target);
+    } catch (const Refusal& refusal) {
+      missing.emplace_back(refusal.what());
+    }
+  }
+  if (missing.size() > 1) missing.emplace_back("--mode proxy needs none of this");
+  if (!missing.empty()) throw Refusal(fmt::to_string(fmt::join(missing, ". Also, ")));
 }
+
+bool is_addition(const Node& object) { return is_rbac(object) || is_network_policy(object); }
 
 class Injector {
  public:
   Injector(Manifests& manifests, const Request& request) : manifests_(manifests), request_(request) {}
 
   Result add() {
-    const auto workloads = choose_workloads(manifests_.objects(), request_.workloads);
+    const auto workloads = choose_workloads(manifests_.objects(), request_.workloads, request_.settings);
     check_choice(workloads);
     std::vector<Node> originals;
     for (const Node* object : manifests_.objects())
@@ -95,13 +100,12 @@ class Injector {
     }
     if (request_.output == Output::manifests) return {std::move(manifests_).text(), notices_};
     if (request_.output == Output::rbac) return {as_stream(rbac_), notices_};
-    if (!rbac_.empty())
-      notices_.emplace_back("a patch cannot add objects: --output rbac prints the Role and its binding");
+    if (!rbac_.empty()) notices_.emplace_back("a patch cannot add objects: --output rbac prints them");
     return {as_stream(patches(originals)), notices_};
   }
 
   Result remove() {
-    if (!request_.workloads.empty()) choose_workloads(manifests_.objects(), request_.workloads);
+    if (!request_.workloads.empty()) choose_workloads(manifests_.objects(), request_.workloads, {});
     for (Node* object : manifests_.objects())
       placing_errors(manifests_, object, [&] { remove_from(*object); });
     return {std::move(manifests_).text(), notices_};
@@ -109,8 +113,9 @@ class Injector {
 
  private:
   void check_choice(const std::vector<Node*>& workloads) {
-    if (workloads.empty())
+    if (workloads.empty() && !manifests_.empty())
       notices_.emplace_back("the input has no Deployment, StatefulSet, DaemonSet or Pod to inject");
+    if (request_.workloads.empty()) note_those_left_out(workloads);
     auto fresh = workloads;
     std::erase_if(fresh, [](const Node* workload) { return has_sidecar(*workload); });
     if (fresh.size() > most_workloads) {
@@ -132,23 +137,101 @@ class Injector {
           "it has the sidecar already, so this output would leave it out: pipe the input through "
           "`leasekeeper inject --remove` first");
     }
-    if (has_sidecar(workload)) {
-      notices_.push_back(id_of(workload) +
-                         ": it has the sidecar already; to change its settings, use --remove first");
-      return;
-    }
-    const Node before = workload;
-    Target target = make_target(workload, request_, manifests_, notices_);
-    inject(target, request_);
-    record_undo(before, workload);
-    uses_default_image_ = uses_default_image_ || target.settings.text("image").empty();
+    if (has_sidecar(workload)) return upgrade(workload);
+    if (is_for_windows(workload))
+      return notices_.push_back(id_of(workload) + ": left alone: leasekeeper runs only on Linux");
+    if (name_of(workload).empty()) throw Error(0, "it has no metadata.name, which its Role is named after");
+    const auto given = settings_for(workload, request_.settings);
+    if (given.has("identity"))
+      throw Refusal("--identity would be the same on every replica, and each would lead: leave it out");
 
-    auto rbac = make_rbac(target);
+    const Node before = workload;
+    const bool wants_proxy = given.has("mode") ? given.text("mode") == "proxy"
+                                               : is_labelled(workload) || given.is_on("observe-only");
+    if (wants_proxy || !try_other_modes(workload, given)) add_proxied(workload, given);
+    if (same(before, workload)) return;
+    record_undo(before, workload);
+    Node undone = workload;
+    undo(undone);
+    if (!same(before, undone))
+      throw Error(0, "two of its mounts or variables have one name, so this could not be undone: rename one");
+    uses_default_image_ = uses_default_image_ || given.text("image").empty();
+
+    auto rbac = std::exchange(pending_, {});
     for (const auto& made : rbac) check_name_is_free(made);
     rbac_.insert(rbac_.end(), rbac.begin(), rbac.end());
     // The Role may have gone in ahead of the workload. Then that copy is brought up to date.
     std::erase_if(rbac, [&](const Node& made) { return replace_in_input(made); });
     manifests_.add_after(workload, std::move(rbac));
+  }
+
+  // False if it was left as it was, for proxy mode.
+  bool try_other_modes(Node& workload, const Settings& given) {
+    const Node before = workload;
+    const auto said = notices_.size();
+    bool may_choose = may_choose_mode(given);
+    try {
+      Target target = make_target(workload, given, manifests_, notices_);
+      may_choose &= !target.settings.has("mode");
+      settle(target, may_choose);
+      add_keeper(target);
+      const auto& settings = target.settings;
+      const auto lease_namespace = settings.text("namespace", target.pod_namespace());
+      target.notice(fmt::format(
+          "{} on the Lease {}{}{}, with the profile {}", settings.text("mode", "exclusive"), lease_namespace,
+          lease_namespace.empty() ? "" : "/", settings.text("lease"), target.profile.key));
+      return true;
+    } catch (const Refusal&) {
+      if (!may_choose) throw;
+    }
+    workload = before;
+    notices_.resize(said);
+    pending_.clear();
+    for (Node* object : manifests_.objects()) {
+      if (is_service(*object) && annotation(*object, injected_for_annotation).text() == id_of(workload))
+        undo(*object);
+    }
+    return false;
+  }
+
+  void add_proxied(Node& workload, const Settings& given) {
+    add_proxy_mode(workload, given, manifests_, notices_,
+                   [this](Target& target) { return add_keeper(target); });
+  }
+
+  long add_keeper(Target& target) {
+    request_.check_run_flags(run_words(target.settings));
+    const long port = add_sidecar(target);
+    for (const auto& made : {make_rbac(target), make_network_policy(target, port)})
+      pending_.insert(pending_.end(), made.begin(), made.end());
+    return port;
+  }
+
+  void upgrade(Node& workload) {
+    const Node before = workload;
+    for (const auto* list : {"initContainers", "containers"}) {
+      if (!pod_of(workload)["spec"][list]) continue;
+      for (auto& container : pod_spec_of(workload).at(list).children) {
+        if (RE2::FullMatch(container["name"].text(), R"(leasekeeper(-\d)?)"))
+          update_sidecar(container, settings_for(workload, request_.settings));
+      }
+    }
+    notices_.push_back(
+        id_of(workload) +
+        (same(before, workload) ? ": it has the sidecar already" : ": its sidecar is updated") +
+        "; to change more than --image and --resources, use --remove first");
+  }
+
+  void note_those_left_out(const std::vector<Node*>& chosen) {
+    const std::set<const Node*> known(chosen.begin(), chosen.end());
+    const auto& all = manifests_.objects();
+    const auto count = std::count_if(all.begin(), all.end(), [&](const Node* object) {
+      return is_workload(*object) && !known.contains(object);
+    });
+    if (count > 0)
+      notices_.push_back(fmt::format(
+          "{} of the workloads {} left alone; if one holds an election, give it the label {}: \"true\"",
+          count, count == 1 ? "is" : "are", inject_label));
   }
 
   // Of two objects with one name, applying keeps only the later.
@@ -168,7 +251,7 @@ class Injector {
   bool replace_in_input(const Node& made) {
     for (Node* object : manifests_.objects()) {
       if (id_of(*object) != id_of(made) || namespace_of(*object) != namespace_of(made)) continue;
-      for (const auto* field : {"rules", "subjects"}) {
+      for (const auto* field : {"rules", "subjects", "spec"}) {
         if (!same((*object)[field], made[field])) object->set(field, made[field]);
       }
       return true;
@@ -180,7 +263,7 @@ class Injector {
     const auto owner =
         is_workload(object) ? id_of(object) : annotation(object, injected_for_annotation).text();
     if (owner.empty() || (!request_.workloads.empty() && !is_named(request_.workloads, owner))) return;
-    if (is_rbac(object)) return manifests_.drop(object);
+    if (is_addition(object)) return manifests_.drop(object);
     undo(object);
     if (is_workload(object) && has_sidecar(object))
       notices_.push_back(owner + ": its sidecar stays, because inject did not add it");
@@ -190,7 +273,7 @@ class Injector {
     std::vector<Node> made;
     for (std::size_t index = 0; index < originals.size(); ++index) {
       const Node& object = *manifests_.objects()[index];
-      if (!is_rbac(object) && !same(originals[index], object))
+      if (!is_addition(object) && !same(originals[index], object))
         made.push_back(make_patch(originals[index], object));
     }
     return made;
@@ -198,27 +281,31 @@ class Injector {
 
   static std::string as_stream(const std::vector<Node>& objects) {
     std::string text;
-    for (const auto& object : objects) text.append(text.empty() ? "" : "---\n").append(write_yaml(object));
+    for (const auto& object : objects)
+      text.append(text.empty() ? "" : "---\n").append(yaml::write_yaml(object));
     return text;
   }
 
   Manifests& manifests_;
   const Request& request_;
   std::vector<std::string> notices_;
-  std::vector<Node> rbac_;
+  std::vector<Node> rbac_;     // and NetworkPolicies
+  std::vector<Node> pending_;  // of those, the ones for the workload at hand
   bool uses_default_image_ = false;
 };
 
 }  // namespace
 
 Result transform(std::string input, const Request& request) {
-  const auto text = to_utf8(std::move(input));
+  const auto text = yaml::to_utf8(std::move(input));
   Manifests manifests(text);
   Result result;
   placing_errors(manifests, nullptr, [&] {
     manifests.read();
     Injector injector(manifests, request);
+    const bool is_empty = manifests.empty();
     result = request.remove ? injector.remove() : injector.add();
+    if (is_empty) result.notices.emplace_back("the input is empty: did the command before this one fail?");
   });
   return result;
 }

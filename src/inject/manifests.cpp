@@ -8,10 +8,10 @@
 
 #include "inject/error.h"
 #include "inject/object.h"
-#include "inject/yaml/json.h"
-#include "inject/yaml/reader.h"
-#include "inject/yaml/rewrite.h"
-#include "inject/yaml/writer.h"
+#include "yaml/json.h"
+#include "yaml/reader.h"
+#include "yaml/rewrite.h"
+#include "yaml/writer.h"
 
 namespace leasekeeper::inject {
 namespace {
@@ -71,10 +71,10 @@ Node make_list(const Node& first, const std::vector<Node>& rest) {
 }  // namespace
 
 void Manifests::read() {
-  Budget outlines, trees;
+  yaml::Budget outlines, trees;
   for (const auto& document : documents_) {
     outlines.values = 0;
-    const Node outline = read_yaml(document.body, document.line, outlines, outline_keys);
+    const Node outline = yaml::read_yaml(document.body, document.line, outlines, outline_keys);
     if (!outline) {
       empty_.insert(&document);
       continue;
@@ -84,7 +84,7 @@ void Manifests::read() {
     const bool may_be_ours = document.body.find(sidecar_name) != std::string_view::npos;
     const auto matters = [&](const Node& object) {
       return is_workload(object) || is_service(object) || is_autoscaler(object) ||
-             (may_be_ours && is_rbac(object));
+             is_network_policy(object) || (may_be_ours && is_rbac(object));
     };
     bool needs_tree = false;
     for_each_object(outline, [&](const Node& object) {
@@ -94,7 +94,7 @@ void Manifests::read() {
     if (!needs_tree) continue;
 
     auto& tree = trees_[&document];
-    tree.before = read_yaml(document.body, document.line, trees);
+    tree.before = yaml::read_yaml(document.body, document.line, trees);
     tree.after = tree.before;
     for_each_object(tree.after, [&](Node& object) {
       if (matters(object)) objects_.push_back(&object);
@@ -107,9 +107,10 @@ void Manifests::read() {
 }
 
 std::string Manifests::where(int line) const {
-  const auto number = std::count_if(documents_.begin(), documents_.end(), [&](const Document& document) {
-    return document.line <= line && !document.body.empty() && !empty_.contains(&document);
-  });
+  const auto number =
+      std::count_if(documents_.begin(), documents_.end(), [&](const yaml::Document& document) {
+        return document.line <= line && !document.body.empty() && !empty_.contains(&document);
+      });
   return fmt::format("document {}, line {}", number, line);
 }
 
@@ -125,7 +126,7 @@ std::string Manifests::text() && {
   return out;
 }
 
-void Manifests::write(const Document& document, Tree& tree, std::string& out) {
+void Manifests::write(const yaml::Document& document, Tree& tree, std::string& out) {
   Node& root = tree.after;
   if (dropped_.contains(&root)) return;
   auto added = std::move(added_[&root]);
@@ -133,23 +134,23 @@ void Manifests::write(const Document& document, Tree& tree, std::string& out) {
     update_items(root);
     if (annotation(root, list_annotation) && root["items"].items().size() == 1)
       root = Node(root["items"].items()[0]);
-  } else if (is_json(document.body) && !added.empty()) {
+  } else if (yaml::is_json(document.body) && !added.empty()) {
     root = make_list(root, std::exchange(added, {}));
   }
 
-  const auto line_break = line_break_of(document.body);
+  const auto line_break = yaml::line_break_of(document.body);
   out += document.head;
   if (same(tree.before, root)) {
     out += document.body;
   } else {
     // A block mapping cannot begin on the line of its ---.
     if (!root.flow && (document.head.ends_with(' ') || document.head.ends_with('\t'))) out += line_break;
-    out += rewrite(document.body, document.line, tree.before, root);
+    out += yaml::rewrite(document.body, document.line, tree.before, root);
   }
 
   for (const auto& object : added) {
     if (!out.ends_with('\n')) out += line_break;
-    out.append("---").append(line_break).append(write_yaml(object, line_break));
+    out.append("---").append(line_break).append(yaml::write_yaml(object, line_break));
   }
 }
 

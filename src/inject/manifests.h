@@ -6,10 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "inject/yaml/documents.h"
-#include "inject/yaml/node.h"
+#include "yaml/documents.h"
+#include "yaml/node.h"
 
 namespace leasekeeper::inject {
+
+using yaml::Node;
 
 // A Service that the API server itself calls: for admission, conversion or an aggregated API.
 struct Webhook {
@@ -22,14 +24,15 @@ struct Webhook {
 // become trees, so CRDs cost no memory. The text must outlive it.
 class Manifests {
  public:
-  explicit Manifests(std::string_view text) : documents_(split_documents(text)) {}
+  explicit Manifests(std::string_view text) : documents_(yaml::split_documents(text)) {}
 
   // Apart from the constructor so that where() can place its errors.
   void read();
 
-  // Workloads, Services, autoscalers and Roles or bindings that mention leasekeeper, also from Lists. Edit
-  // them in place.
+  // Workloads, Services, autoscalers, NetworkPolicies and Roles or bindings that mention leasekeeper, also
+  // from Lists. Edit them in place.
   const std::vector<Node*>& objects() const { return objects_; }
+  bool empty() const { return empty_.size() == documents_.size(); }
   const std::vector<Webhook>& webhooks() const { return webhooks_; }
 
   void add_after(const Node& object, std::vector<Node> added) { added_[&object] = std::move(added); }
@@ -46,12 +49,12 @@ class Manifests {
     Node after;
   };
 
-  void write(const Document& document, Tree& tree, std::string& out);
+  void write(const yaml::Document& document, Tree& tree, std::string& out);
   void update_items(Node& list);
 
-  std::vector<Document> documents_;
-  std::set<const Document*> empty_;
-  std::map<const Document*, Tree> trees_;
+  std::vector<yaml::Document> documents_;
+  std::set<const yaml::Document*> empty_;
+  std::map<const yaml::Document*, Tree> trees_;
   std::vector<Node*> objects_;
   std::vector<Webhook> webhooks_;
   std::map<const Node*, std::vector<Node>> added_;

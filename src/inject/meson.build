@@ -11,22 +11,18 @@ inject_sources = files(
   'election.cpp',
   'inject.cpp',
   'manifests.cpp',
+  'network_policy.cpp',
   'object.cpp',
   'probes.cpp',
   'profile.cpp',
+  'proxy_mode.cpp',
   'rbac.cpp',
   'settings.cpp',
   'sidecar.cpp',
   'traffic.cpp',
   'undo.cpp',
-  'yaml/documents.cpp',
-  'yaml/json.cpp',
-  'yaml/node.cpp',
-  'yaml/reader.cpp',
-  'yaml/rewrite.cpp',
-  'yaml/writer.cpp',
 )
-inject_needs = [base_dep, libyaml]
+inject_needs = [kube_dep, re2]
 
 inject_dep = declare_dependency(
   dependencies: inject_needs,

@@ -8,4 +8,8 @@ namespace leasekeeper::inject {
 // form the controller keeps its probes.
 void move_probes(Target& target);
 
+// In proxy mode the kubelet keeps the probes, and the liveness probe passes while the controller is paused.
+void take_liveness_url(Target& target);
+void spare_paused_controller(Target& target, long keeper_port);
+
 }  // namespace leasekeeper::inject

@@ -7,13 +7,13 @@
 #include "inject/command_line.h"
 #include "inject/error.h"
 #include "inject/profiles_text.h"
-#include "inject/yaml/reader.h"
+#include "yaml/reader.h"
 
 namespace leasekeeper::inject {
 namespace {
 
 const Node& profiles() {
-  static const Node all = read_yaml(profiles_text);
+  static const Node all = yaml::read_yaml(profiles_text);
   return all;
 }
 
@@ -59,5 +59,17 @@ bool looks_like_controller(const Node& container) {
   return profile_for_image(container) != nullptr ||
          std::any_of(switches.begin(), switches.end(), [&](const auto& flag) { return line.is_on(flag); });
 }
+
+bool is_upstream(const Node& profile, const Node& container) {
+  const auto whole = repository_of(container["image"].text()).substr(1);
+  const auto slash = whole.find('/');
+  const bool has_registry = whole.find_first_of(".:") < slash || whole.starts_with("localhost/");
+  const auto path = has_registry ? whole.substr(slash + 1) : whole;
+  const auto paths =
+      profile["upstream"] ? std::vector{profile["upstream"].text()} : profile["images"].texts();
+  return paths.empty() || std::count(paths.begin(), paths.end(), path) > 0;
+}
+
+bool may_elect(const Node& container) { return CommandLine(container).has_on("leader.?elect"); }
 
 }  // namespace leasekeeper::inject

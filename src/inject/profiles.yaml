@@ -1,6 +1,7 @@
 # What inject knows of real controllers. The build embeds this file.
 #
 # images    Endings of the image's repository that choose the profile.
+# upstream  The repository, without its registry, of the images that have the entry point. Default: those endings.
 # program   The base name of the container's command that chooses it, when no image does.
 # switches  Arguments that turn the controller's own election on. Exclusive mode sets them to false.
 # settings  Defaults for the flags of inject and run.
@@ -111,6 +112,7 @@ ingress-nginx:
 # From hack/containers and internal/apis/config/shared/v1alpha1/defaults.go. A --config file can move the Lease.
 cert-manager:
   images: [cert-manager-controller]
+  upstream: jetstack/cert-manager-controller
   elects: true
   switches: [--leader-elect]
   settings: {entrypoint: /app/cmd/controller/controller, election-off: --leader-elect=false}
@@ -124,6 +126,7 @@ cert-manager:
 
 cert-manager-cainjector:
   images: [cert-manager-cainjector]
+  upstream: jetstack/cert-manager-cainjector
   elects: true
   switches: [--leader-elect]
   settings: {entrypoint: /app/cmd/cainjector/cainjector, election-off: --leader-elect=false}

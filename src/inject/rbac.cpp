@@ -3,50 +3,50 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <utility>
 
 #include "inject/error.h"
+#include "kube/permissions.h"
 
 namespace leasekeeper::inject {
 namespace {
 
-Node rule(const std::string& resource, const std::vector<std::string>& verbs, const std::string& name = "") {
-  Node made =
-      Node::mapping({{"apiGroups", Node::strings({resource == "leases" ? "coordination.k8s.io" : ""})},
-                     {"resources", Node::strings({resource})}});
-  if (!name.empty()) made.set("resourceNames", Node::strings({name}));
-  made.set("verbs", Node::strings(verbs));
-  for (auto& list : made.children) list.flow = true;
-  return made;
+Node rule_without_verbs(const kube::Permission& permission) {
+  Node rule = Node::mapping({{"apiGroups", Node::strings({permission.group()})},
+                             {"resources", Node::strings({permission.resource})}});
+  if (!permission.name.empty()) rule.set("resourceNames", Node::strings({permission.name}));
+  return rule;
 }
 
-// Rules by namespace. `home` is the pod's.
-std::map<std::string, Node> rights(const Settings& settings, const std::string& home) {
+// By namespace. `home` is the pod's.
+std::map<std::string, Node> rules_for(const Settings& settings, const std::string& home) {
+  const auto watched = settings.text("watch-lease");
+  const auto slash = watched.find('/');
+  const auto permissions = kube::needed_permissions(
+      {.lease = settings.text("lease"),
+       .lease_namespace = settings.text("namespace", home),
+       .pod_namespace = home,
+       .restart_lock = settings.text("mode") == "always-on",
+       .watched_lease = watched.substr(slash + 1),
+       .watched_namespace = slash == std::string::npos ? "" : watched.substr(0, slash),
+       .label_pod = settings.is_on("label-pod"),
+       .evict_pod = settings.is_on("evict-when-stuck")});
   std::map<std::string, Node> rules;
-  const auto lease = settings.text("lease");
-  const auto lease_namespace = settings.text("namespace", home);
-  rules[lease_namespace].append(rule("leases", {"get", "update", "watch"}, lease));
-  rules[lease_namespace].append(rule("leases", {"create"}));  // a create carries no name to check
-  if (settings.text("mode") == "always-on")
-    rules[lease_namespace].append(rule("leases", {"get", "update"}, lease + "-restart"));
-  if (const auto watched = settings.text("watch-lease"); !watched.empty()) {
-    const auto slash = watched.find('/');
-    rules[slash == std::string::npos ? lease_namespace : watched.substr(0, slash)].append(
-        rule("leases", {"get"}, watched.substr(slash + 1)));
+  std::map<std::string, Node> last_subject;
+  for (const auto& permission : permissions) {
+    Node& list = rules[permission.namespace_name];
+    const Node subject = rule_without_verbs(permission);
+    if (!same(std::exchange(last_subject[permission.namespace_name], subject), subject)) list.append(subject);
+    Node& rule = list.children.back();
+    rule.at("verbs").append(Node::string(permission.verb));
+    for (auto& field : rule.children) field.flow = true;
   }
-  rules[home].append(rule("events", {"create"}));
-  if (settings.is_on("label-pod")) rules[home].append(rule("pods", {"patch"}));
-  if (settings.is_on("evict-when-stuck")) rules[home].append(rule("pods/eviction", {"create"}));
   return rules;
 }
 
 Node rbac_object(const std::string& kind, const std::string& name, const std::string& place,
                  const Node& workload) {
-  Node object = Node::mapping(
-      {{"apiVersion", Node::string("rbac.authorization.k8s.io/v1")}, {"kind", Node::string(kind)}});
-  object.at("metadata").set("name", Node::string(name));
-  if (!place.empty()) object.at("metadata").set("namespace", Node::string(place));
-  annotate(object, injected_for_annotation, id_of(workload));
-  return object;
+  return addition("rbac.authorization.k8s.io/v1", kind, name, place, workload);
 }
 
 Node subject(const Target& target, const std::string& home) {
@@ -62,6 +62,11 @@ Node subject(const Target& target, const std::string& home) {
 }  // namespace
 
 std::vector<Node> make_rbac(Target& target) {
+  // In proxy mode the controller's own permissions do.
+  const auto& settings = target.settings;
+  const bool needs_more =
+      settings.is_on("label-pod") || settings.is_on("evict-when-stuck") || settings.has("watch-lease");
+  if (target.is_proxied() && (!needs_more || target.name != sidecar_name)) return {};
   if (const auto kubeconfig = target.settings.text("kubeconfig"); !kubeconfig.empty()) {
     target.notice(fmt::format("no Role is made, because the keeper acts as the user in {}", kubeconfig));
     return {};
@@ -72,7 +77,7 @@ std::vector<Node> make_rbac(Target& target) {
   }
   const auto home = target.pod_namespace();
   std::vector<Node> objects;
-  for (const auto& [place, rules] : rights(target.settings, home)) {
+  for (const auto& [place, rules] : rules_for(target.settings, home)) {
     if (home.empty() && !place.empty()) {
       throw Refusal(
           fmt::format("a RoleBinding in {} must name the pod's namespace, and the manifest does not: give "

@@ -6,7 +6,7 @@
 
 namespace leasekeeper::inject {
 
-// A Role and a RoleBinding for each namespace in which the keeper needs rights, with only those that its
+// A Role and a RoleBinding for each namespace in which the keeper needs permissions, with only those that its
 // settings use.
 std::vector<Node> make_rbac(Target& target);
 

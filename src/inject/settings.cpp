@@ -44,7 +44,7 @@ bool Settings::is_on(const std::string& name) const {
 std::map<std::string, std::vector<std::string>> Settings::for_run() const {
   auto values = values_;
   for (const auto* own : {"inject", "image", "container", "profile", "entrypoint", "election-off",
-                          "run-as-user", "workload-namespace"}) {
+                          "run-as-user", "workload-namespace", "resources"}) {
     values.erase(own);
   }
   std::erase_if(values, [](const auto& entry) { return entry.second.empty(); });

@@ -4,9 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "inject/yaml/node.h"
+#include "yaml/node.h"
 
 namespace leasekeeper::inject {
+
+using yaml::Node;
 
 // Values by flag name: inject's own and those of `run`. The first source to give one wins, and they are asked
 // in this order: flags, annotations, the profile, the manifest. An empty value keeps later sources out.
@@ -18,6 +20,8 @@ class Settings {
   // The leasekeeper.io/* annotations of an object or a pod template. A value has one line for each use of the
   // flag.
   void offer_annotations(const Node& object);
+
+  void withdraw(const std::string& name) { values_.erase(name); }
 
   bool empty() const { return values_.empty(); }
   bool has(const std::string& name) const { return values_.contains(name); }

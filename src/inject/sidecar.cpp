@@ -1,22 +1,35 @@
 #include "inject/sidecar.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <map>
 
+#include "base/file.h"
+#include "base/string_tools.h"
+#include "core/settings.h"
 #include "inject/command_line.h"
 #include "inject/error.h"
 #include "inject/inject.h"
-#include "inject/yaml/reader.h"
+#include "kube/cluster.h"
+#include "yaml/reader.h"
 
 namespace leasekeeper::inject {
 namespace {
 
-constexpr auto service_account_token = "/var/run/secrets/kubernetes.io/serviceaccount/token";
+const std::string service_account_token = kube::service_account_directory + std::string("/token");
 constexpr long unprivileged_user = 65532;
+constexpr auto generous_cpu_limit = "500m";
 
-// There is no CPU limit, because a throttled keeper renews late.
+// In memory, since a node's disk may be noexec, and an emptyDir there keeps the cluster autoscaler from
+// draining it.
+constexpr auto volume_text = "{medium: Memory, sizeLimit: 48Mi}";
+
+// There is no CPU limit by default, because a throttled keeper renews late. The memory includes the volume.
+// The startup probe is no HTTP one, which Istio would send through a proxy that starts after it.
 constexpr auto container_text = R"(
 name: leasekeeper
 image:
@@ -28,14 +41,15 @@ env:
 - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
 - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
 - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+- {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
 ports:
 - {name: leasekeeper}
-startupProbe: {httpGet: {path: /healthz}, periodSeconds: 1, failureThreshold: 60}
+startupProbe: {exec: {command: [/leasekeeper, probe]}, periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 60}
 livenessProbe: {httpGet: {path: /healthz}, timeoutSeconds: 5}
 readinessProbe: {httpGet: {path: /readyz}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 2}
 resources:
-  requests: {cpu: 10m, memory: 32Mi}
-  limits: {memory: 64Mi}
+  requests: {cpu: 10m, memory: 48Mi}
+  limits: {memory: 128Mi}
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
@@ -43,6 +57,14 @@ securityContext:
   capabilities: {drop: [ALL]}
   seccompProfile: {type: RuntimeDefault}
 )";
+
+// A Deployment sets the first label, and a StatefulSet or DaemonSet the second. One that is absent reads as
+// empty.
+constexpr auto revision_variables = R"yaml(
+- {name: POD_TEMPLATE_HASH, valueFrom: {fieldRef: {fieldPath: "metadata.labels['pod-template-hash']"}}}
+- {name: CONTROLLER_REVISION_HASH, valueFrom: {fieldRef: {fieldPath: "metadata.labels['controller-revision-hash']"}}}
+- {name: LEASEKEEPER_REVISION, value: $(POD_TEMPLATE_HASH)$(CONTROLLER_REVISION_HASH)}
+)yaml";
 
 // They decide which API server the controller talks to, and by which way.
 constexpr std::array route_variables{"KUBERNETES_SERVICE_HOST",
@@ -69,64 +91,73 @@ long whole_number(const std::string& flag, const std::string& value, const std::
   return std::stol(digits);
 }
 
-Node shared_mount(const Settings& settings) {
+Node shared_mount(const Target& target) {
   return Node::mapping(
-      {{"name", Node::string(sidecar_name)}, {"mountPath", Node::string(settings.text("share"))}});
+      {{"name", Node::string(target.name)}, {"mountPath", Node::string(target.settings.text("share"))}});
 }
 
-void wrap_command(Target& target) {
+// Returns the path of the binary in it.
+std::string add_shared_volume(Target& target) {
   target.settings.offer("share", "/run/leasekeeper");
   const auto share = target.settings.text("share");
   if (!share.starts_with('/')) throw Refusal(fmt::format("--share \"{}\": give an absolute path", share));
-  if (find_named(target.pod_spec()["volumes"], sidecar_name) != nullptr) {
-    throw Refusal("it has a volume named leasekeeper already: rename it");
+  if (find_named(target.pod_spec()["volumes"], target.name) != nullptr) {
+    throw Refusal(fmt::format("it has a volume named {} already: rename it", target.name));
   }
+  target.container.at("volumeMounts").append(shared_mount(target));
+  pod_spec_of(target.workload)
+      .at("volumes")
+      .append(
+          Node::mapping({{"name", Node::string(target.name)}, {"emptyDir", yaml::read_yaml(volume_text)}}));
+  return share + "/leasekeeper";
+}
 
+void wrap_command(Target& target) {
+  const auto shim = {literal(add_shared_volume(target)), Node::string("shim"), Node::string("--")};
+  const auto entry_point = target.settings.list("entrypoint");
+  const bool has_none = entry_point == std::vector<std::string>{"none"};
+  const bool has_args = !target.container["args"].items().empty();
   Node& command = target.container.at("command");
-  if (command.items().empty()) {
-    for (const auto& word : target.settings.list("entrypoint")) command.append(literal(word));
+  if (command.items().empty() && !has_none) {
+    for (const auto& word : entry_point) command.append(literal(word));
   }
-  if (command.items().empty()) {
+  if (command.items().empty() && !(has_none && has_args)) {
     throw Refusal(
         "its container has no command, and the image's entry point is not known: give --entrypoint, once "
-        "for each word of its ENTRYPOINT, and of its CMD if the container has no args");
+        "for each word of its ENTRYPOINT, and of its CMD if the container has no args; or --entrypoint none "
+        "if its args are the whole command");
   }
-  const auto shim = {literal(share + "/leasekeeper"), Node::string("shim"), Node::string("--")};
-  command.children.insert(command.children.begin(), shim);
+  auto words = command.items();
+  words.insert(words.begin(), shim);
+  if (command.items().empty()) command.append(words.front());  // which makes it a list
+  command.children = std::move(words);
+}
 
-  target.container.at("volumeMounts").append(shared_mount(target.settings));
-  pod_spec_of(target.workload).at("volumes").append(read_yaml("name: leasekeeper\nemptyDir: {}"));
+void add_hook(Target& target) {
+  Node command =
+      Node::sequence({Node::string(add_shared_volume(target)), Node::string("shim"), Node::string("--hook")});
+  command.flow = true;
+  target.container.at("lifecycle").at("postStart").at("exec").set("command", std::move(command));
 }
 
 long listen_port(const Target& target) {
-  const auto address = target.settings.text("listen", ":4040");
+  const auto address = target.settings.text("listen", ":" + std::to_string(default_http_port));
   const auto colon = address.rfind(':');
   const auto host = address.substr(0, colon);
   const auto port = whole_number("listen", address, address.substr(colon + 1));
   if (port == 0 || (!host.empty() && host != "0.0.0.0" && host != "[::]")) {
     throw Refusal(fmt::format("--listen \"{}\": the kubelet must reach it, so write :PORT", address));
   }
-  for (const auto* list : {"initContainers", "containers"}) {
-    for (const auto& container : target.pod_spec()[list].items()) {
-      for (const auto& declared : container["ports"].items()) {
-        if (declared["containerPort"].integer_or(0) != port) continue;
-        throw Refusal(fmt::format("the container {} has port {} already: give --listen :PORT",
-                                  container["name"].text(), port));
-      }
-    }
-  }
+  if (const auto user = user_of_port(target.workload, port); !user.empty())
+    throw Refusal(fmt::format("the container {} has port {} already: give --listen :PORT", user, port));
   return port;
 }
 
-// A preStop hook's `pkill -f NAME` would match any argument that holds the name, such as the Lease's.
-void pass_as_variables(const Settings& settings, Node& sidecar) {
-  for (const auto& [flag, values] : settings.for_run()) {
-    std::string name = "LEASEKEEPER_", lines;
-    for (const unsigned char letter : flag)
-      name += static_cast<char>(letter == '-' ? '_' : std::toupper(letter));
-    for (const auto& value : values) lines += (lines.empty() ? "" : "\n") + value;
-    sidecar.at("env").append(Node::mapping({{"name", Node::string(name)}, {"value", literal(lines)}}));
-  }
+// As a variable, which a flag overrides.
+void pass_as_variable(const std::string& flag, const std::vector<std::string>& values, Node& sidecar) {
+  std::string lines;
+  for (const auto& value : values) lines += (lines.empty() ? "" : "\n") + value;
+  sidecar.at("env").append(variable(variable_name(flag), literal(lines)));
 }
 
 // With those that their values refer to, which the kubelet looks for among the earlier ones.
@@ -146,10 +177,7 @@ void share_route_variables(const Target& target, Node& sidecar) {
                 [&](const Node* variable) { sidecar.at("env").append(*variable); });
 }
 
-// The keeper reaches the API server as the controller does.
-void share_credentials(const Target& target, Node& sidecar) {
-  share_route_variables(target, sidecar);
-  const auto file = target.settings.text("kubeconfig", service_account_token);
+void share_file(const Target& target, const std::string& file, Node& sidecar) {
   bool mounted = false;
   for (Node mount : target.container["volumeMounts"].items()) {
     auto path = mount["mountPath"].text();
@@ -158,7 +186,9 @@ void share_credentials(const Target& target, Node& sidecar) {
     // The kubelet puts the usual token on top of a wider mount, such as the host's /var/run.
     if (file == service_account_token && !path.starts_with("/var/run/secrets/")) continue;
     mount.set("readOnly", Node::boolean(true));
-    sidecar.at("volumeMounts").append(std::move(mount));
+    const auto& mounts = sidecar["volumeMounts"].items();
+    if (std::none_of(mounts.begin(), mounts.end(), [&](const Node& other) { return same(other, mount); }))
+      sidecar.at("volumeMounts").append(std::move(mount));
     mounted = true;
   }
 
@@ -167,6 +197,38 @@ void share_credentials(const Target& target, Node& sidecar) {
     throw Refusal(fmt::format(
         "the keeper would have no credentials: mount a volume that holds {} in the controller's container",
         file));
+  }
+}
+
+// The keeper reaches the API server as the controller does.
+void share_credentials(const Target& target, Node& sidecar) {
+  share_route_variables(target, sidecar);
+  // They may hold such variables too, and here the controller has no way to the API server but the keeper's.
+  if (const Node& sources = target.container["envFrom"]; target.is_proxied() && !sources.items().empty())
+    sidecar.set("envFrom", sources);
+  for (const auto& file : split(target.settings.text("kubeconfig", service_account_token), ':'))
+    share_file(target, file, sidecar);
+}
+
+std::optional<double> quantity(const std::string& text) {
+  static const std::map<std::string, double> units{
+      {"m", 1e-3}, {"", 1},        {"k", 1e3},     {"M", 1e6},     {"G", 1e9},
+      {"T", 1e12}, {"Ki", 0x1p10}, {"Mi", 0x1p20}, {"Gi", 0x1p30}, {"Ti", 0x1p40}};
+  double number = 0;
+  std::string unit;
+  if (!RE2::FullMatch(text, R"((\d+(?:\.\d+)?)(\D*))", &number, &unit) || !units.contains(unit))
+    return std::nullopt;
+  return std::round(1000 * number * units.at(unit));  // in thousandths, the finest that Kubernetes keeps
+}
+
+// A pod that was admitted must still be: within its pod-level resources, or a quota that demands CPU limits.
+void fit_resources(const Node& pod_spec, Node& sidecar) {
+  if (pod_spec["resources"]["requests"] || pod_spec["resources"]["limits"]) {
+    sidecar.erase("resources");
+  } else if (std::ranges::all_of(pod_spec["containers"].items(), [](const Node& container) {
+               return bool(container["resources"]["limits"]["cpu"]);
+             })) {
+    sidecar.at("resources").at("limits").set("cpu", Node::string(generous_cpu_limit));
   }
 }
 
@@ -191,11 +253,12 @@ void choose_user(const Target& target, Node& security) {
 }  // namespace
 
 void reach_controller(Target& target) {
-  if (!target.attaches()) return wrap_command(target);
+  if (!target.attaches() && !target.settings.is_on("hook")) return wrap_command(target);
   if (target.pod_spec()["hostPID"].is_true()) {
     throw Refusal(
         "--attach needs shareProcessNamespace, which a pod with hostPID cannot have: use the sidecar form");
   }
+  if (!target.attaches()) add_hook(target);
   pod_spec_of(target.workload).set("shareProcessNamespace", Node::boolean(true));
 }
 
@@ -217,20 +280,64 @@ std::vector<std::string> run_words(const Settings& settings) {
   std::vector<std::string> words;
   for (const auto& [flag, values] : settings.for_run()) {
     for (const auto& value : values) {
-      const bool is_switch = flag == "label-pod" || flag == "evict-when-stuck" || flag == "pause-on-pressure";
+      const bool is_switch =
+          RE2::FullMatch(flag, "label-pod|evict-when-stuck|pause-on-pressure|hook|observe-only");
       words.push_back(is_switch && value == "true" ? "--" + flag : fmt::format("--{}={}", flag, value));
     }
   }
   return words;
 }
 
-void add_sidecar(Target& target) {
-  Node sidecar = read_yaml(container_text);
-  sidecar.set("image", Node::string(target.settings.text("image", default_image)));
+void update_sidecar(Node& sidecar, const Settings& settings) {
+  if (!settings.text("image").empty()) sidecar.set("image", Node::string(settings.text("image")));
+  for (const auto& item : split(settings.text("resources"), ',')) {
+    std::string kind, resource, amount;
+    if (!RE2::FullMatch(item, R"((requests|limits)\.(cpu|memory)=(.*))", &kind, &resource, &amount) ||
+        !quantity(amount)) {
+      throw Refusal(
+          fmt::format("--resources \"{}\": write it as requests.cpu=20m,limits.memory=256Mi", item));
+    }
+    sidecar.at("resources").at(kind).set(resource, Node::string(amount));
+  }
+  for (const auto* resource : {"cpu", "memory"}) {
+    const Node& resources = sidecar["resources"];
+    const auto request = resources["requests"][resource].text();
+    const auto limit = resources["limits"][resource].text();
+    if (quantity(limit) && quantity(request) > quantity(limit)) {
+      throw Refusal(
+          fmt::format("--resources: the keeper's {0} request of {1} is over its limit of {2}, so its pods "
+                      "would be refused: give a limits.{0} that covers it",
+                      resource, request, limit));
+    }
+  }
+}
 
+std::string user_of_port(const Node& workload, long port) {
+  for (const auto* list : {"initContainers", "containers"}) {
+    for (const auto& container : pod_of(workload)["spec"][list].items()) {
+      for (const auto& declared : container["ports"].items()) {
+        if (declared["containerPort"].integer_or(0) == port) return container["name"].text();
+      }
+    }
+  }
+  return "";
+}
+
+long add_sidecar(Target& target) {
+  Node sidecar = yaml::read_yaml(container_text);
+  sidecar.set("image", Node::string(default_image));
+  if (target.is_proxied()) fit_resources(target.pod_spec(), sidecar);
+  update_sidecar(sidecar, target.settings);
+
+  sidecar.set("name", Node::string(target.name));
   const auto port = listen_port(target);
+  sidecar.at("ports").children.front().set("name", Node::string(target.name));
   sidecar.at("ports").children.front().set("containerPort", Node::number(port));
-  for (const auto* probe : {"startupProbe", "livenessProbe", "readinessProbe"}) {
+  sidecar.at("startupProbe")
+      .at("exec")
+      .at("command")
+      .append(Node::string(fmt::format("--url=http://127.0.0.1:{}/healthz", port)));
+  for (const auto* probe : {"livenessProbe", "readinessProbe"}) {
     sidecar.at(probe).at("httpGet").set("port", Node::number(port));
   }
   if (target.pod_spec()["hostNetwork"].is_true()) {
@@ -238,18 +345,41 @@ void add_sidecar(Target& target) {
         fmt::format("with hostNetwork the keeper takes port {} of the node; --listen moves it", port));
   }
 
-  if (target.attaches()) {
-    pass_as_variables(target.settings, sidecar);
-    // Nothing has to wait for this keeper, and it must not take a healthy pod out of service.
-    sidecar.erase("startupProbe");
-    sidecar.erase("readinessProbe");
-  } else {
-    for (const auto& word : run_words(target.settings)) sidecar.at("args").append(literal(word));
-    sidecar.at("volumeMounts").append(shared_mount(target.settings));
+  // Left to itself, a keeper with a kubeconfig takes the context's namespace, where the controller took the
+  // pod's.
+  if (target.settings.text("namespace").empty() && !target.is_proxied()) {
+    sidecar.at("env").append(variable("LEASEKEEPER_NAMESPACE", Node::string("$(POD_NAMESPACE)")));
   }
+  // The flag takes one file, and the variable a list.
+  auto flags = target.settings;
+  if (const auto files = flags.text("kubeconfig"); files.find(':') != std::string::npos) {
+    sidecar.at("env").append(variable("KUBECONFIG", literal(files)));
+    flags.withdraw("kubeconfig");
+  }
+  if (target.attaches()) {
+    // A preStop hook's `pkill -f NAME` would match any argument that holds the name, such as the Lease's.
+    for (const auto& [flag, values] : flags.for_run()) pass_as_variable(flag, values, sidecar);
+    // Nothing has to wait for this keeper, and it takes a pod out of service only to drain it.
+    sidecar.erase("startupProbe");
+    sidecar.at("readinessProbe").at("httpGet").set("path", Node::string("/in-service"));
+  } else {
+    for (const auto& word : run_words(flags)) sidecar.at("args").append(literal(word));
+    sidecar.at("volumeMounts").append(shared_mount(target));
+  }
+  if (target.is_proxied()) {
+    sidecar.erase("readinessProbe");  // The controller's own stays.
+  } else if (!target.attaches()) {
+    pass_as_variable("on-crash-loop", {"exit"}, sidecar);
+  }
+  if (target.is_exclusive()) {
+    for (const auto& one : yaml::read_yaml(revision_variables).children) sidecar.at("env").append(one);
+  }
+  for (const auto& [flag, values] : target.probe_timings.for_run()) pass_as_variable(flag, values, sidecar);
   share_credentials(target, sidecar);
   choose_user(target, sidecar.at("securityContext"));
   pod_spec_of(target.workload).at("initContainers").append(std::move(sidecar));
+  editable_pod_of(target.workload).at("metadata").at("labels").set(sidecar_label, Node::string("true"));
+  return port;
 }
 
 }  // namespace leasekeeper::inject

@@ -4,7 +4,8 @@
 
 namespace leasekeeper::inject {
 
-// Puts the shim in front of the controller's command, or shares the process namespace for the attach form.
+// Puts the shim in front of the controller's command, or shares the process namespace for the hook or attach
+// form.
 void reach_controller(Target& target);
 
 // Gives the keeper the controller's --kubeconfig or KUBECONFIG, if it has one: its Lease may be in another
@@ -14,7 +15,13 @@ void share_kubeconfig(Target& target);
 // The flags of `run`, from the settings.
 std::vector<std::string> run_words(const Settings& settings);
 
-// Adds the keeper's container. Its shape is that of the chart's, in templates/_pod.tpl.
-void add_sidecar(Target& target);
+// The container that declares it, or nothing.
+std::string user_of_port(const Node& workload, long port);
+
+// Applies --image and --resources.
+void update_sidecar(Node& sidecar, const Settings& settings);
+
+// Adds the keeper's container, and returns its port. Its shape is that of the chart's, in templates/_pod.tpl.
+long add_sidecar(Target& target);
 
 }  // namespace leasekeeper::inject

@@ -17,8 +17,11 @@ struct Target {
   Settings settings;
   const Manifests& manifests;
   std::vector<std::string>& notices;
+  std::string name = sidecar_name;  // of the keeper's container, volume and port
+  Settings probe_timings;           // which go in variables, so that a flag beats them
 
-  bool is_exclusive() const { return settings.text("mode") != "always-on"; }
+  bool is_exclusive() const { return settings.text("mode", "exclusive") == "exclusive"; }
+  bool is_proxied() const { return settings.text("mode") == "proxy"; }
   bool attaches() const { return !settings.text("attach").empty(); }
   const Node& pod_spec() const { return pod_of(workload)["spec"]; }
 

@@ -1,6 +1,7 @@
 #include "inject/traffic.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -14,13 +15,19 @@ namespace {
 constexpr auto role_label = "leasekeeper.io/role";
 
 bool selects(const Node& service, const Node& workload) {
-  const auto& selector = service["spec"]["selector"].entries();
-  const Node& labels = pod_of(workload)["metadata"]["labels"];
-  return !selector.empty() && may_share_namespace(namespace_of(service), namespace_of(workload)) &&
-         std::all_of(selector.begin(), selector.end(), [&](const Node& wanted) {
-           const Node* label = labels.find(wanted.key);
-           return wanted.key == role_label || (label != nullptr && label->text() == wanted.text());
-         });
+  const Node& selector = service["spec"]["selector"];
+  return !selector.entries().empty() && may_share_namespace(namespace_of(service), namespace_of(workload)) &&
+         has_labels(workload, selector, role_label);
+}
+
+// Prometheus scrapes each endpoint, so a standby's does no harm.
+bool is_for_metrics(const Node& service) {
+  const auto says_so = [](const Node& name) { return RE2::PartialMatch(name.text(), "metrics|prometheus"); };
+  const auto& ports = service["spec"]["ports"].items();
+  return says_so(service["metadata"]["name"]) ||
+         (!ports.empty() && std::all_of(ports.begin(), ports.end(), [&](const Node& port) {
+           return says_so(port["name"]) || says_so(port["targetPort"]);
+         }));
 }
 
 std::vector<Node*> services_of(const Target& target) {
@@ -83,8 +90,10 @@ void route_to_leader(Target& target) {
   auto& settings = target.settings;
   auto services = services_of(target);
   // A headless Service gives each pod a name, standbys too.
-  std::erase_if(services,
-                [](const Node* service) { return (*service)["spec"]["clusterIP"].text() == "None"; });
+  std::erase_if(services, [&](const Node* service) {
+    return (*service)["spec"]["clusterIP"].text() == "None" ||
+           (is_for_metrics(*service) && !settings.is_on("label-pod"));
+  });
   const bool serves = !services.empty() || target.profile["serves"].is_true();
 
   if (serves && never_has_standby(target) && !settings.is_on("label-pod"))
@@ -97,6 +106,12 @@ void route_to_leader(Target& target) {
   }
   if (!serves) return;
 
+  if (!settings.has("label-pod")) {
+    target.notice(
+        "so that its Service reaches only the leader, its Role may patch the namespace's pods; --mode proxy "
+        "or "
+        "--label-pod=false does without");
+  }
   settings.offer("label-pod", "true");
   if (!settings.is_on("label-pod"))
     return target.notice("without --label-pod, a Service also reaches standbys, which answer nothing");
@@ -128,28 +143,49 @@ void check_not_webhook(const Target& target) {
       if (webhook.service != name_of(*service) ||
           !may_share_namespace(webhook.service_namespace, namespace_of(*service)))
         continue;
-      throw Refusal(fmt::format(
-          "it is the backend of {}, through {}, and a standby or paused controller answers "
-          "nothing: give --mode always-on, with its own Lease as --watch-lease instead of --lease",
-          webhook.owner, id_of(*service)));
+      throw Refusal(
+          fmt::format("it is the backend of {}, through {}, and a standby or paused controller answers "
+                      "nothing: give --mode proxy. Or give --mode always-on, with its own Lease as "
+                      "--watch-lease instead of --lease",
+                      webhook.owner, id_of(*service)));
     }
   }
 
-  // The webhook itself may be registered from elsewhere.
-  const CommandLine line(target.container);
-  const Node& ports = target.container["ports"];
-  const bool looks_so = find_named(ports, "webhook-server") != nullptr ||
-                        find_named(ports, "webhook") != nullptr || line.has("--webhook-cert-path") ||
-                        line.has("--webhook-cert-dir") || line.has("--webhook-port");
+  // The webhook itself may be registered from elsewhere, or at run time. A profile knows better.
+  const auto& ports = target.container["ports"].items();
+  const auto is_webhooks = [](const Node& port) {
+    return port["name"].text().find("webhook") != std::string::npos;
+  };
+  const bool looks_so = !target.profile["images"] && (std::any_of(ports.begin(), ports.end(), is_webhooks) ||
+                                                      CommandLine(target.container).has_on("webhook"));
   if (looks_so && !target.settings.has("mode")) {
     throw Refusal(
         "it seems to serve a webhook, and a standby or paused controller answers nothing: give "
-        "--mode always-on, or --mode exclusive if it serves none");
+        "--mode proxy or --mode always-on, or --mode exclusive if it serves none");
   }
 }
 
 void keep_answering(Target& target) {
   target.is_exclusive() ? route_to_leader(target) : spare_lone_replica(target);
+}
+
+std::string sign_of_data_plane(const Node& workload, const Manifests& manifests) {
+  if (workload["kind"].text() == "DaemonSet") return "it is a DaemonSet";
+  for (const auto& owner : workload["metadata"]["ownerReferences"].items()) {
+    if (owner["kind"].text() == "DaemonSet") return "it belongs to a DaemonSet";
+  }
+  for (const auto& container : pod_of(workload)["spec"]["containers"].items()) {
+    for (const auto& port : container["ports"].items()) {
+      if (port["hostPort"].integer_or(0) != 0) return "it has a host port";
+    }
+  }
+  for (const Node* object : manifests.objects()) {
+    if (!is_service(*object) || !selects(*object, workload)) continue;
+    const auto& type = (*object)["spec"]["type"].text();
+    if (type == "LoadBalancer" || type == "NodePort")
+      return fmt::format("it is behind the {} {}", type, id_of(*object));
+  }
+  return "";
 }
 
 }  // namespace leasekeeper::inject

@@ -11,4 +11,7 @@ void check_not_webhook(const Target& target);
 // restart after an outage.
 void keep_answering(Target& target);
 
+// What shows that it serves traffic from outside, which a pause would stop; empty if nothing does.
+std::string sign_of_data_plane(const Node& workload, const Manifests& manifests);
+
 }  // namespace leasekeeper::inject

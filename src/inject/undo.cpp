@@ -7,8 +7,8 @@
 #include "inject/changes.h"
 #include "inject/error.h"
 #include "inject/object.h"
-#include "inject/yaml/reader.h"
-#include "inject/yaml/writer.h"
+#include "yaml/reader.h"
+#include "yaml/writer.h"
 
 // A step is a mapping that stands for one value. It has a step for each named part that changed, or:
 //   .drop, .put   in a list of words, the run to take out and the run to put in its place
@@ -19,9 +19,9 @@ namespace {
 
 Node word_step(const std::vector<Node>& before, const std::vector<Node>& after) {
   const auto [old_begin, new_begin] =
-      std::mismatch(before.begin(), before.end(), after.begin(), after.end(), same);
+      std::mismatch(before.begin(), before.end(), after.begin(), after.end(), yaml::same);
   const auto [old_end, new_end] = std::mismatch(before.rbegin(), std::reverse_iterator(old_begin),
-                                                after.rbegin(), std::reverse_iterator(new_begin), same);
+                                                after.rbegin(), std::reverse_iterator(new_begin), yaml::same);
   Node step = Node::mapping({{".at", Node::number(new_begin - after.begin())},
                              {".drop", Node::sequence({new_begin, new_end.base()})}});
   if (old_begin != old_end.base()) step.set(".put", Node::sequence({old_begin, old_end.base()}));
@@ -62,8 +62,9 @@ void put_back_words(Node& list, const Node& step) {
   const auto& drop = step[".drop"].items();
   const auto& put = step[".put"].items();
   const auto& words = list.items();
-  auto run = std::search(words.begin() + place(step, words), words.end(), drop.begin(), drop.end(), same);
-  if (run == words.end()) run = std::search(words.begin(), words.end(), drop.begin(), drop.end(), same);
+  auto run =
+      std::search(words.begin() + place(step, words), words.end(), drop.begin(), drop.end(), yaml::same);
+  if (run == words.end()) run = std::search(words.begin(), words.end(), drop.begin(), drop.end(), yaml::same);
   if (run == words.end()) fail_as_changed(step);
   list.children.insert(list.children.erase(run, run + std::ssize(drop)), put.begin(), put.end());
 }
@@ -71,6 +72,11 @@ void put_back_words(Node& list, const Node& step) {
 void take_step(Node& parent, const Node& step) {
   if (!has_named_parts(parent)) fail_as_changed(step);
   auto& parts = parent.children;
+  // A volume that was added may be mounted twice.
+  if (step.entries().empty() && parent.kind == Node::Kind::sequence) {
+    std::erase_if(parts, [&](const Node& n) { return part_name(parent, n) == step.key; });
+    return;
+  }
   auto part = std::find_if(parts.begin(), parts.end(),
                            [&](const Node& n) { return part_name(parent, n) == step.key; });
 
@@ -86,7 +92,7 @@ void take_step(Node& parent, const Node& step) {
   part = part != parts.end() ? parts.erase(part) : parts.begin() + place(step, parts);
   if (const Node* was = step.find(".was")) {
     part = parts.insert(part, *was);
-    part->key = step.key;
+    part->key = parent.kind == Node::Kind::mapping ? step.key : "";
     part->key_style = step.key_style;
   }
 }
@@ -95,13 +101,13 @@ void take_step(Node& parent, const Node& step) {
 
 void record_undo(const Node& before, Node& after) {
   annotate(after, undo_annotation, "");  // so that the steps remove the annotation too
-  annotate(after, undo_annotation, write_yaml(step_for(&before, after)));
+  annotate(after, undo_annotation, yaml::write_yaml(step_for(&before, after)));
 }
 
 void undo(Node& object) {
   const Node record = annotation(object, undo_annotation);
   try {
-    const Node steps = read_yaml(record.text());
+    const Node steps = yaml::read_yaml(record.text());
     for (const auto& step : steps.entries()) take_step(object, step);
   } catch (const Error& error) {
     throw Error(record.source.line,

@@ -1,10 +1,12 @@
 #pragma once
 
-#include "inject/yaml/node.h"
+#include "yaml/node.h"
 
 // An injected object carries, in an annotation, the steps that take the injection out again. They name only
 // what injection touched, so later edits and the API server's defaults survive a removal.
 namespace leasekeeper::inject {
+
+using yaml::Node;
 
 void record_undo(const Node& before, Node& after);
 

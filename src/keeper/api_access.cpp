@@ -9,24 +9,27 @@ kube::Cluster load_cluster_for(const Options& options) {
   if (options.watches_own_lease(cluster.namespace_name)) {
     throw std::runtime_error(fmt::format(
         "--watch-lease names {}/{}, the Lease that leasekeeper would hold; give --lease another name",
-        cluster.namespace_name, options.lease));
+        cluster.namespace_name, options.settings.lease));
   }
   return cluster;
 }
 
 ApiAccess::ApiAccess(Loop& loop, const Options& options)
-    : loop_(loop), options_(options), namespace_(options.cluster.namespace_name) {
+    : loop_(loop), options_(options), lease_{options.cluster.namespace_name, options.settings.lease} {
   try {
     load();
   } catch (const kube::ConfigMissing& missing) {
-    if (options.settings.exclusive()) throw;
+    // A pod with no token elects nobody, and injecting it must not keep it from starting.
+    const auto policy = options.settings.policy();
+    const bool relays_pods_token = policy.answers_election && options.write_kubeconfig.empty();
+    if (policy.needs_permit && !relays_pods_token) throw;
     log::info("waiting for a kubeconfig: {}", missing.what());
   }
 }
 
 void ApiAccess::load() {
   auto cluster = load_cluster_for(options_);
-  namespace_ = cluster.namespace_name;
+  lease_.namespace_name = cluster.namespace_name;
   client_.emplace(loop_, std::move(cluster));
 }
 

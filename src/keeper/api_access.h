@@ -20,7 +20,10 @@ class ApiAccess {
   // Looks for the file again if need be. Null while there is none; problem() then says why.
   kube::ApiClient* client();
   const std::string& problem() const { return problem_; }
-  const std::string& namespace_name() const { return namespace_; }
+
+  // In proxy mode the name is empty until the controller has shown which Lease is its own.
+  const LeaseName& lease() const { return lease_; }
+  void use_lease(LeaseName lease) { lease_ = std::move(lease); }
 
  private:
   void load();
@@ -28,7 +31,7 @@ class ApiAccess {
   Loop& loop_;
   const Options& options_;
   std::optional<kube::ApiClient> client_;
-  std::string namespace_;
+  LeaseName lease_;
   std::string problem_;
 };
 

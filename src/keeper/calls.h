@@ -3,8 +3,9 @@
 #include <functional>
 #include <map>
 
-#include "core/step.h"
+#include "core/actions.h"
 #include "keeper/api_access.h"
+#include "keeper/controller_probes.h"
 #include "keeper/metrics.h"
 #include "kube/leases.h"
 
@@ -18,23 +19,24 @@ class Calls {
 
   void start(const Call& call, bool holding);
   void start(const Watch& watch);
+  void start(const Probe& probe);
   void cancel(CallId id) { under_way_.erase(id); }
+
+  ControllerProbes& probes() { return probes_; }
 
  private:
   using Done = std::function<void(LeaseReply)>;
 
   kube::CallHandle call_api(kube::ApiClient& client, const Call& call, bool holding, Done done);
-  kube::CallHandle probe(const std::string& url, const Call& call, Done done);
-  kube::CallHandle scrape(const Call& call);
   kube::LeaseClient lease(kube::ApiClient& client, Target target) const;
-  void finish(const Answer& answer);
+  void finish(CallId id, const Event& result);
 
   Loop& loop_;
   const Options& options_;
   ApiAccess& api_;
   Metrics& metrics_;
   std::function<void(const Event&)> deliver_;
-  kube::HttpClient controller_;
+  ControllerProbes probes_;
   std::map<CallId, kube::CallHandle> under_way_;
 };
 

@@ -1,5 +1,6 @@
 #include "keeper/controller_metrics.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -7,15 +8,21 @@
 namespace leasekeeper::keeper {
 namespace {
 
+constexpr std::size_t most_hosts = 100;
+constexpr double largest_exact_count = 1ULL << 53;
+
 struct Sample {
   std::string_view labels;
   double value = 0;
 };
 
-// `name{labels} value [timestamp]`, if the line is a sample of that metric with a finite value.
+// `name{labels} value [timestamp]`, if the line is a sample of that metric, with any prefix, and has a finite
+// value.
 std::optional<Sample> read_sample(std::string_view line, std::string_view metric) {
-  if (!line.starts_with(metric)) return std::nullopt;
-  line.remove_prefix(metric.size());
+  const auto name = line.substr(0, line.find_first_of("{ \t"));
+  const auto prefix = name.substr(0, name.size() - metric.size());
+  if (!name.ends_with(metric) || !(prefix.empty() || prefix.ends_with('_'))) return std::nullopt;
+  line.remove_prefix(name.size());
 
   Sample sample;
   if (line.starts_with('{')) {
@@ -30,10 +37,13 @@ std::optional<Sample> read_sample(std::string_view line, std::string_view metric
 }
 
 // A quote inside a label's value is escaped, so this cannot match there.
-bool is_throttled(std::string_view labels) {
-  const auto at = labels.find(R"(code="429")");
-  return at != std::string_view::npos &&
-         std::string_view("{, ").find(labels[at - 1]) != std::string_view::npos;
+std::string_view label(std::string_view labels, std::string_view opening) {
+  for (auto at = labels.find(opening); at != std::string_view::npos; at = labels.find(opening, at + 1)) {
+    if (std::string_view("{, ").find(labels[at - 1]) == std::string_view::npos) continue;
+    const auto value = labels.substr(at + opening.size());
+    return value.substr(0, value.find('"'));
+  }
+  return "";
 }
 
 }  // namespace
@@ -47,22 +57,35 @@ bool MetricsScanner::feed(std::string_view bytes) {
     bytes.remove_prefix(end + 1);
   }
   if (unfinished_.size() <= longest_line) unfinished_ += bytes.substr(0, longest_line + 1);
-  return size_ <= largest_page;
+  return !too_large();
 }
 
 ControllerMetrics MetricsScanner::finish() {
   feed("\n");
+  // If the controller knows the API server by another name, that is the host that it calls most.
+  auto host = by_host_.find(server_);
+  if (host == by_host_.end()) {
+    host = std::max_element(by_host_.begin(), by_host_.end(),
+                            [](const auto& a, const auto& b) { return a.second.all < b.second.all; });
+  }
+  if (host != by_host_.end()) metrics_.throttled_requests = host->second.throttled;
   return metrics_;
 }
 
 void MetricsScanner::read_line(std::string_view line) {
   if (line.size() > longest_line) return;
   if (const auto requests = read_sample(line, "rest_client_requests_total")) {
-    constexpr double largest_exact_count = 1ULL << 53;
-    if (!is_throttled(requests->labels)) return;
-    metrics_.throttled_requests =
-        std::min(metrics_.throttled_requests + requests->value, largest_exact_count);
+    const std::string host(label(requests->labels, R"(host=")"));
+    if (by_host_.size() >= most_hosts && host != server_ && !by_host_.contains(host)) return;
+    auto& [all, throttled] = by_host_[host];
+    all += requests->value;
+    // An eviction is a POST, and its 429 means a disruption budget.
+    if (label(requests->labels, R"(code=")") == "429" && label(requests->labels, R"(method=")") != "POST")
+      throttled = std::min(throttled + requests->value, largest_exact_count);
+  } else if (const auto elector = read_sample(line, "leader_election_master_status")) {
+    metrics_.campaigns |= !lease_.empty() && label(elector->labels, R"(name=")") == lease_;
   } else if (const auto item = read_sample(line, "workqueue_longest_running_processor_seconds")) {
+    metrics_.has_work_queues = true;
     const std::chrono::duration<double> seconds(std::min(item->value, to_seconds(longest_duration)));
     metrics_.longest_work_item =
         std::max(metrics_.longest_work_item, std::chrono::duration_cast<Duration>(seconds));

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/log.h"
-#include "keeper/journal.h"
 
 namespace leasekeeper::keeper {
 namespace {
@@ -11,6 +10,7 @@ namespace {
 // An Event waits this long, so that it never competes with the handover that it reports.
 constexpr Duration head_start = 100ms;
 constexpr Duration failure_interval = 10s;
+constexpr Duration finish_patience = 2s;
 
 // What every standby would say of the same moment is left out.
 bool is_worth_an_event(Decision::Kind kind) {
@@ -20,43 +20,59 @@ bool is_worth_an_event(Decision::Kind kind) {
 
 }  // namespace
 
-Events::Events(Loop& loop, ApiAccess& api, const Options& options, kube::Pod pod)
-    : api_(api), options_(options), pod_(std::move(pod)), timer_(loop, [this] { send(); }) {}
+Events::Events(Loop& loop, ApiAccess& api, kube::Pod pod)
+    : api_(api),
+      pod_(std::move(pod)),
+      timer_(loop, [this] { send(); }),
+      finish_timer_(loop, [this] { on_finished_(); }) {}
 
 void Events::add(const Decision& decision) {
-  if (!is_worth_an_event(decision.kind)) return;
+  // Outside a pod an Event is about the Lease, so there has to be one.
+  if (!is_worth_an_event(decision.kind) || (pod_.name.empty() && api_.lease().name.empty())) return;
   if (waiting_.empty()) not_before_ = std::max(not_before_, now() + head_start);
   if (waiting_.size() == most_waiting) waiting_.pop_front();
-  waiting_.push_back(decision);
+  waiting_.push_back({std::chrono::system_clock::now(), decision});
 }
 
 void Events::advance(bool api_is_well, const std::string& identity) {
   api_is_well_ = api_is_well;
-  if (waiting_.empty()) return;
+  if (waiting_.empty() && !on_finished_) return;
   identity_ = identity;
   send();
 }
 
+void Events::finish(std::function<void()> on_finished) {
+  if (std::exchange(on_finished_, std::move(on_finished))) return;
+  finish_timer_.set_after(finish_patience);
+  send();
+}
+
 void Events::send() {
+  if (on_finished_) {
+    budget_.refill();
+    const bool nothing_to_wait_for = !api_is_well_ || not_before_ > now() + finish_patience;
+    if (nothing_to_wait_for || (waiting_.empty() && !call_)) return on_finished_();
+  }
   if (waiting_.empty() || call_ || !api_is_well_) return;
-  const Time allowed = std::max(not_before_, budget_spent_until_ - (burst - 1) * interval);
+  const Time allowed = std::max(not_before_, budget_.next_token());
   if (now() < allowed) return timer_.set(allowed);
   auto* client = api_.client();
   if (client == nullptr) return;
 
-  const Decision decision = std::move(waiting_.front());
+  const auto [time, decision] = std::move(waiting_.front());
   waiting_.pop_front();
-  budget_spent_until_ = std::max(budget_spent_until_, now()) + interval;
+  budget_.take(now());
   auto request = kube::event_request({.namespace_name = pod_.namespace_name,
                                       .pod_name = pod_.name,
                                       .pod_uid = pod_.uid,
-                                      .lease_namespace = api_.namespace_name(),
-                                      .lease_name = options_.lease,
+                                      .lease_namespace = api_.lease().namespace_name,
+                                      .lease_name = api_.lease().name,
                                       .identity = identity_,
                                       .reason = std::string(name(decision.kind)),
                                       .message = decision.reason,
-                                      .warning = is_warning(decision.kind)});
-  request.options.aside = true;
+                                      .warning = is_warning(decision.kind),
+                                      .time = time});
+  request.options.secondary = true;
   call_ = client->send(std::move(request), [this](const kube::ApiReply& reply) { on_reply(reply); });
 }
 
@@ -64,7 +80,7 @@ void Events::send() {
 void Events::on_reply(const kube::ApiReply& reply) {
   if (reply.outcome != Outcome::ok)
     not_before_ = now() + std::clamp<Duration>(reply.retry_after, failure_interval, 1min);
-  if (reply.outcome == Outcome::denied && !std::exchange(complained_, true)) {
+  if (is_refusal(reply.outcome) && !std::exchange(complained_, true)) {
     log::warn("no Events are recorded: {}", reply.error);
   }
   call_.reset();

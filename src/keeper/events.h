@@ -2,8 +2,9 @@
 
 #include <deque>
 
-#include "core/step.h"
+#include "base/token_bucket.h"
 #include "keeper/api_access.h"
+#include "keeper/journal.h"
 #include "kube/pods.h"
 
 namespace leasekeeper::keeper {
@@ -16,26 +17,29 @@ class Events {
   static constexpr int burst = 25;
   static constexpr Duration interval = 30s;  // at which the budget grows by one
 
-  Events(Loop& loop, ApiAccess& api, const Options& options, kube::Pod pod);
+  Events(Loop& loop, ApiAccess& api, kube::Pod pod);
 
   void add(const Decision& decision);
   void advance(bool api_is_well, const std::string& identity);
+  // Sends what waits, whatever the budget, and then calls back. It gives up soon, and at once in an outage.
+  void finish(std::function<void()> on_finished);
 
  private:
   void send();
   void on_reply(const kube::ApiReply& reply);
 
   ApiAccess& api_;
-  const Options& options_;
   const kube::Pod pod_;
   std::string identity_;
-  std::deque<Decision> waiting_;
+  std::deque<Journal::Entry> waiting_;
   bool api_is_well_ = false;
   bool complained_ = false;
-  Time budget_spent_until_ = long_ago;
+  TokenBucket budget_{burst, interval};
   Time not_before_ = long_ago;
   kube::CallHandle call_;
   Timer timer_;
+  std::function<void()> on_finished_;
+  Timer finish_timer_;
 };
 
 }  // namespace leasekeeper::keeper

@@ -1,6 +1,7 @@
 #include "keeper/http_server.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <deque>
@@ -25,10 +26,17 @@ using asio::ip::tcp;
 using boost::system::error_code;
 using Executor = asio::io_context::executor_type;
 using Socket = asio::basic_stream_socket<tcp, Executor>;
-using Serve = std::function<Page(std::string_view)>;
+using Serve = HttpServer::Serve;
 
 constexpr Duration client_patience = 10s;
 constexpr Duration accept_retry = 100ms;
+
+// Clients must never take the descriptors that a renewal needs.
+std::size_t connection_limit() {
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  return std::clamp<std::size_t>(descriptors.rlim_cur / 4, 1, HttpServer::most_connections);
+}
 
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
@@ -42,6 +50,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
                               if (!error) self->on_read(count);
                             });
   }
+
+  bool awaits_reply() const { return call_ && response_.empty(); }
 
   void close() {
     error_code ignored;
@@ -57,14 +67,24 @@ class Connection : public std::enable_shared_from_this<Connection> {
     // The parser's own limit leaves out the lines that it has already taken.
     if (received_ > HttpServer::longest_header) error = http::error::header_limit;
     if (error == http::error::need_more) return read();
-    if (error) return reply({error == http::error::header_limit ? 431 : 400, error.message() + "\n"});
+    if (error) return refuse({error == http::error::header_limit ? 431 : 400, error.message() + "\n"});
 
     const auto& request = parser_.get();
     if (request.method() != http::verb::get && request.method() != http::verb::head) {
-      return reply({405, "leasekeeper's routes are read-only\n"});
+      return refuse({405, "leasekeeper's routes are read-only\n"});
     }
     const std::string_view target(request.target().data(), request.target().size());
-    reply(serve_(target.substr(0, target.find('?'))));
+    PageRequest wanted{.path = target.substr(0, target.find('?')),
+                       .reply = [this](const Page& page) { reply(page); }};
+    for (const auto& field : request)
+      wanted.headers.push_back(std::string(field.name_string()) + ": " + std::string(field.value()));
+    call_ = serve_(wanted);
+    drain();
+  }
+
+  void refuse(const Page& page) {
+    reply(page);
+    drain();
   }
 
   void reply(const Page& page) {
@@ -77,7 +97,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
     asio::async_write(socket_, asio::buffer(response_),
                       [self = shared_from_this()](error_code error, std::size_t) {
                         self->socket_.shutdown(tcp::socket::shutdown_send, error);
-                        self->drain();
                       });
   }
 
@@ -96,6 +115,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string unparsed_;
   http::request_parser<http::empty_body> parser_;
   std::string response_;
+  kube::CallHandle call_;
 };
 
 }  // namespace
@@ -154,8 +174,13 @@ class HttpServer::Listener {
   void drop_old() {
     std::erase_if(connections_, [](const Entry& entry) { return entry.connection.expired(); });
     while (!connections_.empty() &&
-           (connections_.size() > most_connections || connections_.front().expiry <= now())) {
-      connections_.front().connection.lock()->close();
+           (connections_.size() > connection_limit() || connections_.front().expiry <= now())) {
+      const auto oldest = connections_.front().connection.lock();
+      if (oldest->awaits_reply() && connections_.size() <= connection_limit()) {
+        connections_.push_back({now() + client_patience, oldest});
+      } else {
+        oldest->close();
+      }
       connections_.pop_front();
     }
     expiry_timer_.set(connections_.empty() ? never : connections_.front().expiry);
@@ -168,7 +193,7 @@ class HttpServer::Listener {
   Timer expiry_timer_;
 };
 
-HttpServer::HttpServer(Loop& loop, const ListenAddress& address, std::function<Page(std::string_view)> serve)
+HttpServer::HttpServer(Loop& loop, const ListenAddress& address, Serve serve)
     : listener_(std::make_unique<Listener>(loop, address, std::move(serve))) {}
 
 HttpServer::~HttpServer() = default;

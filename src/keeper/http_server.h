@@ -16,14 +16,24 @@ struct Page {
   std::string_view content_type = "text/plain; charset=utf-8";
 };
 
+struct PageRequest {
+  std::string_view path;
+  std::vector<std::string> headers;
+  std::function<void(const Page&)> reply;
+};
+
 // Answers GET and HEAD, one request a connection, and never waits for a client.
 class HttpServer {
  public:
   // When one more connects, the oldest is dropped: idle clients cannot lock the kubelet's probes out.
+  // The limit is also a quarter of the descriptors that the process may have.
   static constexpr std::size_t most_connections = 128;
   static constexpr std::size_t longest_header = 16384;
 
-  HttpServer(Loop& loop, const ListenAddress& address, std::function<Page(std::string_view path)> serve);
+  // It replies at once, or later from a call that lasts for as long as the client waits.
+  using Serve = std::function<kube::CallHandle(const PageRequest&)>;
+
+  HttpServer(Loop& loop, const ListenAddress& address, Serve serve);
   ~HttpServer();
 
  private:

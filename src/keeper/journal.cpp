@@ -8,6 +8,10 @@ bool is_warning(Decision::Kind kind) {
   using Kind = Decision::Kind;
   switch (kind) {
     case Kind::deposed:
+    case Kind::crashed:
+    case Kind::crash_loop:
+    case Kind::blocked:
+    case Kind::unprotected:
     case Kind::paused:
     case Kind::killed:
     case Kind::stuck:
@@ -15,6 +19,7 @@ bool is_warning(Decision::Kind kind) {
     case Kind::evicting:
     case Kind::waiting:
     case Kind::misconfigured: return true;
+    case Kind::observed:
     case Kind::elected:
     case Kind::released:
     case Kind::following:

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "base/text.h"
-#include "core/step.h"
+#include "core/reporting/decision.h"
 
 namespace leasekeeper::keeper {
 

@@ -1,17 +1,22 @@
 #include "keeper/keeper.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
+#include <filesystem>
 #include <random>
 
 #include "base/log.h"
 #include "base/version.h"
+#include "core/invariant.h"
 #include "core/replica.h"
 #include "keeper/calls.h"
 #include "keeper/events.h"
-#include "keeper/pod_chore.h"
+#include "keeper/greeting.h"
+#include "keeper/pod_request.h"
+#include "keeper/relay_link.h"
 #include "keeper/routes.h"
 #include "process/port.h"
 #include "process/reaper.h"
@@ -44,73 +49,79 @@ std::string default_identity(const kube::Pod& pod) {
   return (pod.name.empty() ? std::string(host.data()) : pod.name) + "_" + make_uuid();
 }
 
-void explain_timings(const Settings& settings) {
-  const auto& timings = settings.timings;
-  const auto max_outage = settings.guard.max_outage;
-  if (!settings.exclusive()) {
-    const auto restart =
-        max_outage > 0s ? "; it is restarted after an outage of over " + format_duration(max_outage) : "";
-    return log::info("the controller runs whoever leads and is never paused{}; a failover takes up to {}",
-                     restart, format_duration(timings.lease_duration));
-  }
-  std::string longer = "stops the controller";
-  if (settings.guard.on_deadline == OnDeadline::pause) {
-    longer = "pauses the controller" + (max_outage > 0s ? ", for up to " + format_duration(max_outage) : "");
-  }
-  log::info(
-      "an API outage of up to about {} passes without a pause, and a longer one {}; "
-      "a failover takes up to {} after a crash, and moments after a clean stop",
-      format_duration(timings.slack()), longer, format_duration(timings.lease_duration));
-}
-
 // Does what the Replica decides, and tells it what happens.
 class Keeper {
  public:
   Keeper(const Options& options, const kube::Pod& pod) : options_(options), pod_(pod) {}
 
   int run() {
-    log::info("leasekeeper {} is {}, in {} mode, on the Lease {}/{}", version(), options_.settings.identity,
-              name(options_.settings.guard.mode), api_.namespace_name(), options_.lease);
-    explain_timings(options_.settings);
-    // The port opens first, so that /healthz means that the shim's binary is in place.
+    greet(options_, api_.lease(), pod_);
+    // These come first, so that /healthz means that the shim's binary and the relay are in place.
     port_ = open_port();
-    const HttpServer server(loop_, options_.listen, [this](std::string_view path) {
-      return route(path, {options_, api_.namespace_name(), replica_.status(now()), journal_, metrics_});
+    if (options_.settings.policy().answers_election && api_.client() != nullptr) start_relay();
+    const HttpServer server(loop_, options_.listen, [this](const PageRequest& request) {
+      return serve(request, {options_, api_.lease(), replica_.status(now()), journal_, metrics_},
+                   calls_.probes());
     });
-    handle(Tick{});
-    loop_.run();
+    try {
+      handle(relay_ && relay_->remembered() ? Event(*relay_->remembered()) : Tick{});
+      loop_.run();
+    } catch (const BrokenInvariant&) {
+      // The permit that the shim has may be wrong too. With no term it kills a leading controller.
+      port_->send({});
+      throw;
+    }
     return port_->close();
   }
 
  private:
+  // That takes the output through the shim, and outside a container an always-on controller's children may
+  // outlive it.
+  bool looks_for_campaign() const {
+    const auto& settings = options_.settings;
+    if (settings.policy().answers_election) return false;
+    return settings.policy().only_leader_runs || settings.form == Form::sidecar ||
+           !options_.log_patterns.empty();
+  }
+
   std::unique_ptr<process::Port> open_port() {
     const auto& settings = options_.settings;
-    const process::Setup setup{
-        .guard = settings.guard,
-        .before_start = options_.before_start,
-        .log_patterns = options_.log_patterns,
-        .lease = settings.exclusive() ? api_.namespace_name() + "/" + options_.lease : "",
-        .log_level = options_.log_level,
-        .log_format = options_.log_format};
+    process::Setup setup{.guard = settings.guard,
+                         .before_start = options_.before_start,
+                         .log_patterns = options_.log_patterns,
+                         .lease = looks_for_campaign() ? api_.lease().text() : "",
+                         .log_level = options_.log_level,
+                         .log_format = options_.log_format};
+    if (!options_.write_kubeconfig.empty())
+      setup.variables["KUBECONFIG"] = std::filesystem::absolute(options_.write_kubeconfig);
     const process::Port::Listener listener{[this](const Report& report) { handle(report); },
                                            [this] { handle(ShimLost{}); }};
     if (settings.form == Form::wrapper) return process::wrap(loop_, options_.command, setup, listener);
-    if (settings.form == Form::sidecar) return process::share(loop_, options_.share, setup, listener);
+    if (settings.form != Form::attach)
+      return process::share(loop_, options_.share, settings.form == Form::hook, setup, listener);
     return process::attach(loop_, options_.attach, settings.guard, listener);
+  }
+
+  void start_relay() {
+    metrics_.count(relay::Counts{});
+    relay_.emplace(loop_, options_, *api_.client(),
+                   relay::Relay::Listener{[this](const Event& event) { handle(event); },
+                                          [this](const relay::Counts& counts) { metrics_.count(counts); }});
   }
 
   void handle(const Event& event) {
     const auto& actions = replica_.step(now(), event);
-    // Orders first: starting a call can take a TLS set-up's worth of time, and a kill should not wait for it.
+    // The shim is told first: starting a call can take a TLS set-up's worth of time, and a kill should not
+    // wait for it.
     for (const auto& action : actions) {
-      if (const auto* order = std::get_if<Order>(&action)) port_->send(*order);
+      if (const auto* desired = std::get_if<DesiredState>(&action)) port_->send(*desired);
     }
     for (const auto& action : actions) std::visit([this](const auto& decided) { perform(decided); }, action);
     timer_.set(replica_.wake());
 
     const auto status = replica_.status(now());
     events_.advance(status.api_works && status.pressure != PressureLevel::throttled, status.identity);
-    if (options_.label_pod) label(status);
+    if (options_.settings.label_pod) label(status);
     if (!status.wants_eviction) eviction_.withdraw();
   }
 
@@ -121,17 +132,42 @@ class Keeper {
     label_.ask(kube::label_request(pod_.namespace_name, pod_.name, status.leader ? "leader" : "standby"));
   }
 
-  void perform(const Order&) {}
+  void perform(const DesiredState&) {}
   void perform(const Call& call) { calls_.start(call, replica_.status(now()).leader); }
   void perform(const Watch& watch) { calls_.start(watch); }
+  void perform(const Probe& probe) { calls_.start(probe); }
   void perform(const Cancel& cancel) { calls_.cancel(cancel.id); }
+  void perform(const Respond& respond) { relay_->relay().perform(respond); }
+  void perform(const WriteGate& gate) {
+    if (relay_) relay_->relay().perform(gate);
+  }
+  void perform(const DropConnections& drop) {
+    if (relay_) relay_->relay().perform(drop);
+  }
   void perform(const Evict&) { eviction_.ask(kube::eviction_request(pod_.namespace_name, pod_.name)); }
-  void perform(const Exit&) { loop_.stop(); }
+
+  void perform(const ProtectedLease& chosen) {
+    api_.use_lease(chosen.lease);
+    relay_->remember(chosen);
+  }
+
+  void perform(const Exit& exit) {
+    if (exit.at_once) return loop_.stop();
+    events_.finish([this] { loop_.stop(); });
+  }
 
   void perform(const Decision& decision) {
     journal_.record(decision);
     metrics_.count(decision);
     events_.add(decision);
+    if (decision.kind == Decision::Kind::unprotected && options_.settings.form == Form::hook) {
+      // The controller's container may write there, and must not be able to make us wait.
+      const auto path = options_.share + process::hook_error_file;
+      const Fd file(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+      std::array<char, 256> text{};
+      if (::read(file.get(), text.data(), text.size() - 1) > 0)
+        log::error("the hook failed: {}", text.data());
+    }
   }
 
   void on_signal(int signal) {
@@ -151,11 +187,12 @@ class Keeper {
   Metrics metrics_;
   ApiAccess api_{loop_, options_};
   Calls calls_{loop_, options_, api_, metrics_, [this](const Event& event) { handle(event); }};
-  Events events_{loop_, api_, options_, pod_};
-  PodChore label_{loop_, api_, "--label-pod", options_.settings.timings.retry_period};
-  PodChore eviction_{loop_, api_, "--evict-when-stuck", options_.settings.timings.retry_period};
+  Events events_{loop_, api_, pod_};
+  PodRequest label_{loop_, api_, "--label-pod", options_.settings.timings.retry_period};
+  PodRequest eviction_{loop_, api_, "--evict-when-stuck", options_.settings.timings.retry_period};
   std::optional<bool> labelled_leader_;
   std::unique_ptr<process::Port> port_;
+  std::optional<RelayLink> relay_;
 };
 
 }  // namespace
@@ -165,12 +202,14 @@ int run_keeper(Options options) {
   if (const int status = options.command.empty() ? 0 : process::check_command(options.command)) return status;
 
   const auto pod = kube::own_pod();
-  if (pod.name.empty() && (options.label_pod || options.settings.evict_when_stuck)) {
+  if (pod.name.empty() && (options.settings.label_pod || options.settings.evict_when_stuck)) {
     log::warn(
         "--label-pod and --evict-when-stuck do nothing outside a pod; in one, set POD_NAME and "
         "POD_NAMESPACE");
-    options.label_pod = options.settings.evict_when_stuck = false;
+    options.settings.label_pod = options.settings.evict_when_stuck = false;
   }
+  options.settings.version = version();
+  if (!pod.name.empty()) options.settings.pod = pod.namespace_name + "/" + pod.name;
   if (options.settings.identity.empty()) options.settings.identity = default_identity(pod);
   return Keeper(options, pod).run();
 }

@@ -2,15 +2,19 @@ keeper_sources = files(
   'api_access.cpp',
   'calls.cpp',
   'controller_metrics.cpp',
+  'controller_probes.cpp',
   'events.cpp',
+  'greeting.cpp',
   'http_server.cpp',
   'journal.cpp',
   'keeper.cpp',
   'metrics.cpp',
-  'pod_chore.cpp',
+  'pod_request.cpp',
+  'relay_link.cpp',
+  'relay_state.cpp',
   'routes.cpp',
 )
-keeper_needs = [kube_dep, process_dep, prometheus]
+keeper_needs = [relay_dep, process_dep, prometheus]
 
 keeper_dep = declare_dependency(
   dependencies: keeper_needs,

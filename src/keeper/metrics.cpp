@@ -55,6 +55,14 @@ std::vector<prometheus::MetricFamily> collect_status(const Status& status, const
     set("leasekeeper_controller_state", "1 for the controller's present state.", state == status.state,
         {{"state", std::string(name(state))}});
   }
+  using Reason = Problem::Reason;
+  for (const auto reason : {Reason::long_wait, Reason::lease_refused, Reason::crash_loop, Reason::unprotected,
+                            Reason::lease_shared}) {
+    const bool present = std::any_of(status.problems.begin(), status.problems.end(),
+                                     [&](const Problem& problem) { return problem.reason == reason; });
+    set("leasekeeper_problem", "1 while something lasts that a person has to fix.", present,
+        {{"reason", std::string(name(reason))}});
+  }
   return registry.Collect();
 }
 
@@ -74,6 +82,14 @@ struct Metrics::Families {
                                    .Name("leasekeeper_api_request_duration_seconds")
                                    .Help("Lease calls and probes.")
                                    .Register(registry);
+  Family<Counter>& relayed =
+      counter(registry, "leasekeeper_proxy_requests_total", "The controller's requests.");
+  Family<Counter>& refused_writes =
+      counter(registry, "leasekeeper_proxy_refused_writes_total", "Writes that came with no permit.");
+  Family<Counter>& ended_watches = counter(registry, "leasekeeper_proxy_ended_watches_total",
+                                           "Watches whose connection was lost or dead.");
+  Family<prometheus::Gauge>& watches =
+      prometheus::BuildGauge().Name("leasekeeper_proxy_watches").Help("Open watches.").Register(registry);
 
   Histogram& latency_of(std::string_view call) {
     return latency.Add(
@@ -104,9 +120,22 @@ void Metrics::count(const Decision& decision) {
 void Metrics::count_call(std::string_view call, Duration latency, Outcome outcome) {
   if (outcome != Outcome::unreachable) families_->latency_of(call).Observe(to_seconds(latency));
   if (outcome == Outcome::throttled) families_->throttled.Add({{"source", "keeper"}}).Increment();
-  if (outcome == Outcome::denied || outcome == Outcome::unreachable || outcome == Outcome::failed) {
+  if (is_refusal(outcome) || outcome == Outcome::unreachable || outcome == Outcome::failed) {
     families_->errors.Increment();
   }
+}
+
+void Metrics::count(const relay::Counts& counts) {
+  const auto raise_to = [](Counter& counter, std::uint64_t total) {
+    counter.Increment(static_cast<double>(total) - counter.Value());
+  };
+  for (const auto& [key, total] : counts.requests) {
+    raise_to(families_->relayed.Add({{"verb", std::string(key.first)}, {"code", std::to_string(key.second)}}),
+             total);
+  }
+  raise_to(families_->refused_writes.Add({}), counts.refused_writes);
+  raise_to(families_->ended_watches.Add({}), counts.ended_watches);
+  families_->watches.Add({}).Set(counts.watches);
 }
 
 int Metrics::restarts() const {

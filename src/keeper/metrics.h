@@ -3,7 +3,9 @@
 #include <memory>
 #include <string>
 
-#include "core/replica.h"
+#include "core/reporting/decision.h"
+#include "core/reporting/status.h"
+#include "relay/counts.h"
 
 namespace leasekeeper::keeper {
 
@@ -15,6 +17,7 @@ class Metrics {
 
   void count(const Decision& decision);
   void count_call(std::string_view call, Duration latency, Outcome outcome);  // "read", "write" or "probe"
+  void count(const relay::Counts& counts);
 
   int restarts() const;
   std::string text(const Status& status, const std::string& namespace_name, const std::string& lease);

@@ -5,15 +5,11 @@
 #include <vector>
 
 #include "base/log.h"
+#include "core/lease.h"
 #include "core/settings.h"
 #include "kube/cluster.h"
 
 namespace leasekeeper::keeper {
-
-struct LeaseName {
-  std::string namespace_name;  // empty: the same as --namespace
-  std::string name;
-};
 
 struct ListenAddress {
   std::string host;  // an IP address; empty for all
@@ -24,7 +20,6 @@ struct ListenAddress {
 struct Options {
   Settings settings;
   kube::ClusterChoice cluster;
-  std::string lease;
 
   // The form: one of these three.
   std::vector<std::string> command;
@@ -35,18 +30,21 @@ struct Options {
   std::vector<std::string> log_patterns;
   std::string health_url;
   std::string ready_url;
+  std::string startup_url;
+  std::string liveness_url;
   std::string metrics_url;
-  LeaseName watch_lease;
-  bool label_pod = false;
+  LeaseName watch_lease;  // with no namespace: in that of --namespace
   ListenAddress listen;
+  ListenAddress proxy_listen;
+  std::string write_kubeconfig;
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
 
-  std::string turn_lease() const { return lease + "-restart"; }
+  std::string restart_lease() const { return restart_lock_name(settings.lease); }
 
   // Whether the keeper would compete with the controller, once the namespace is known to be this one.
   bool watches_own_lease(const std::string& in) const {
-    return watch_lease.name == lease &&
+    return !settings.lease.empty() && watch_lease.name == settings.lease &&
            (watch_lease.namespace_name.empty() || watch_lease.namespace_name == in);
   }
 };

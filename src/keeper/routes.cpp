@@ -18,18 +18,30 @@ Page status_page(const Sources& sources) {
     decisions.push_back(
         {{"time", format_time(time)}, {"decision", name(decision.kind)}, {"reason", decision.reason}});
   }
-  return json_page({
+  auto problems = json::array();
+  for (const auto& [reason, message] : status.problems)
+    problems.push_back({{"reason", name(reason)}, {"message", message}});
+  json page({
       {"identity", status.identity},
-      {"lease", sources.namespace_name + "/" + sources.options.lease},
+      {"lease", sources.lease.name.empty() ? "" : sources.lease.text()},
       {"mode", name(sources.options.settings.guard.mode)},
       {"role", status.leader ? "leader" : "standby"},
+      {"ready", status.ready},
+      {"whyNotReady", status.why_not_ready},
       {"holder", status.holder},
       {"term", status.term},
       {"pressure", name(status.pressure)},
       {"controller",
        {{"state", name(status.state)}, {"pid", status.pid}, {"restarts", sources.metrics.restarts()}}},
+      {"problems", std::move(problems)},
       {"decisions", std::move(decisions)},
   });
+  if (sources.options.settings.policy().answers_election) {
+    page.update({{"protected", status.why_unprotected.empty()},
+                 {"whyUnprotected", status.why_unprotected},
+                 {"otherLeases", status.other_leases}});
+  }
+  return json_page(page);
 }
 
 }  // namespace
@@ -37,15 +49,35 @@ Page status_page(const Sources& sources) {
 Page route(std::string_view path, const Sources& sources) {
   const auto& status = sources.status;
   if (path == "/healthz") return {200, "ok\n"};
-  if (path == "/readyz") return status.ready ? Page{200, "ok\n"} : Page{503, "not ready: /status says why\n"};
+  if (path == "/readyz")
+    return status.ready ? Page{200, "ok\n"}
+                        : Page{503, "not ready: " + std::string(status.why_not_ready) + "\n"};
+  if (path == "/in-service") return status.draining ? Page{503, "draining\n"} : Page{200, "ok\n"};
+  if (path == "/paused")
+    return status.state == ControllerState::paused ? Page{200, "paused\n"} : Page{503, "not paused\n"};
+  if (path == "/livez") return {200, "ok\n"};
   if (path == "/leader") return status.leading ? Page{200, "leader\n"} : Page{503, "not the leader\n"};
   if (path == "/") return json_page({{"name", status.holder}});
   if (path == "/status") return status_page(sources);
   if (path == "/metrics") {
-    return {200, sources.metrics.text(status, sources.namespace_name, sources.options.lease),
+    return {200, sources.metrics.text(status, sources.lease.namespace_name, sources.lease.name),
             "text/plain; version=0.0.4; charset=utf-8"};
   }
-  return {404, "the routes are /, /healthz, /readyz, /leader, /status and /metrics\n"};
+  return {
+      404,
+      "the routes are /, /healthz, /readyz, /in-service, /livez, /paused, /leader, /status and /metrics\n"};
+}
+
+kube::CallHandle serve(const PageRequest& request, const Sources& sources, ControllerProbes& probes) {
+  const bool asks = request.path == "/livez" && !sources.options.liveness_url.empty() &&
+                    sources.status.state != ControllerState::paused;
+  if (!asks) {
+    request.reply(route(request.path, sources));
+    return nullptr;
+  }
+  return probes.pass_on(request.headers, [reply = request.reply](const ProbeResult& result) {
+    reply(result.error ? Page{503, "the controller: " + *result.error + "\n"} : Page{200, "ok\n"});
+  });
 }
 
 }  // namespace leasekeeper::keeper

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "keeper/controller_probes.h"
 #include "keeper/http_server.h"
 #include "keeper/journal.h"
 #include "keeper/metrics.h"
@@ -11,12 +12,15 @@ namespace leasekeeper::keeper {
 
 struct Sources {
   const Options& options;
-  const std::string& namespace_name;
+  const LeaseName& lease;
   const Status& status;
   const Journal& journal;
   Metrics& metrics;
 };
 
 Page route(std::string_view path, const Sources& sources);
+
+// The same, and /livez, which has to ask the controller.
+kube::CallHandle serve(const PageRequest& request, const Sources& sources, ControllerProbes& probes);
 
 }  // namespace leasekeeper::keeper

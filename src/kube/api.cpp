@@ -21,15 +21,15 @@ std::string server_message(const HttpResponse& response) {
   return std::string(trim(shorten(message, longest_quoted_message)));
 }
 
-std::string describe(const HttpResponse& response, const std::string& right, const Cluster& cluster) {
+std::string describe(const HttpResponse& response, const std::string& permission, const Cluster& cluster) {
   if (response.status == 401) {
     return fmt::format("the API server does not accept the credentials from {} (401): renew them",
                        cluster.origin);
   }
-  if (response.status == 403 && !right.empty()) {
+  if (response.status == 403 && !permission.empty()) {
     return fmt::format(
-        "not allowed to {} (403): grant that in a Role bound to this user. The API server says: {}", right,
-        server_message(response));
+        "not allowed to {} (403): grant that in a Role bound to this user. The API server says: {}",
+        permission, server_message(response));
   }
   if (response.status >= 300) {
     return fmt::format("the API server answered {}: {}", response.status, server_message(response));
@@ -47,6 +47,11 @@ Outcome judge(const HttpResponse& response) {
   switch (response.status) {
     case 401:
     case 403: return Outcome::denied;
+    case 400:
+    case 405:
+    case 413:
+    case 415:
+    case 422: return Outcome::rejected;
     case 404: return Outcome::not_found;
     case 409: return Outcome::conflict;
     case 429: return Outcome::throttled;
@@ -102,7 +107,7 @@ class ApiClient::Exchange : public Call, public std::enable_shared_from_this<Exc
     if (!http.body.empty()) http.headers.push_back("Content-Type: " + request_.content_type);
     if (!credentials_.token().empty())
       http.headers.push_back("Authorization: Bearer " + credentials_.token());
-    auto& connections = request_.options.aside ? client_.aside_ : client_.http_;
+    auto& connections = request_.options.secondary ? client_.secondary_ : client_.http_;
     transfer_ =
         connections.send(std::move(http), [this](HttpResponse response) { receive(std::move(response)); });
   }
@@ -114,7 +119,7 @@ class ApiClient::Exchange : public Call, public std::enable_shared_from_this<Exc
                    .retry_after = response.retry_after,
                    .priority_level = response.headers["x-kubernetes-pf-prioritylevel-uid"]};
     if (reply.outcome != Outcome::ok)
-      reply.error = describe(response, request_.right, credentials_.cluster());
+      reply.error = describe(response, request_.permission, credentials_.cluster());
     reply.body = std::move(response.body);
     std::exchange(on_done_, nullptr)(std::move(reply));
   }
@@ -138,7 +143,7 @@ class ApiClient::Exchange : public Call, public std::enable_shared_from_this<Exc
 ApiClient::ApiClient(Loop& loop, Cluster cluster)
     : loop_(loop),
       http_(loop),
-      aside_(loop),
+      secondary_(loop),
       credentials_(std::make_unique<Credentials>(loop, std::move(cluster))) {}
 
 ApiClient::~ApiClient() = default;
@@ -148,6 +153,11 @@ const Cluster& ApiClient::cluster() const { return credentials_->cluster(); }
 std::string ApiClient::bearer_token() {
   credentials_->refresh();
   return credentials_->token();
+}
+
+const Credentials& ApiClient::credentials() {
+  credentials_->refresh();
+  return *credentials_;
 }
 
 CallHandle ApiClient::send(ApiRequest request, std::function<void(ApiReply)> on_done) {

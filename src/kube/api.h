@@ -14,7 +14,7 @@ struct CallOptions {
   // Asks for a new connection, and closes the idle ones, which may have died in the same way.
   bool fresh_connection = false;
   // Uses connections of a second set. A renewal that found its own taken would wait for a TLS handshake too.
-  bool aside = false;
+  bool secondary = false;
 };
 
 struct ApiRequest {
@@ -22,7 +22,7 @@ struct ApiRequest {
   std::string path;  // with its query, already escaped
   std::string body;
   std::string content_type = "application/json";
-  std::string right;  // what RBAC must allow, for the message on a 403: `create events in namespace "x"`
+  std::string permission;  // what RBAC must allow, for the message on a 403: `create events in namespace "x"`
   CallOptions options;
   std::function<bool(std::string_view)> on_data;  // as in HttpRequest
   std::size_t body_limit = HttpRequest().body_limit;
@@ -47,7 +47,8 @@ class ApiClient {
   ~ApiClient();
 
   const Cluster& cluster() const;
-  std::string bearer_token();  // the current one; empty if the credentials are of another kind
+  std::string bearer_token();        // the current one; empty if the credentials are of another kind
+  const Credentials& credentials();  // brought up to date
 
   [[nodiscard]] CallHandle send(ApiRequest request, std::function<void(ApiReply)> on_done);
 
@@ -56,7 +57,7 @@ class ApiClient {
 
   Loop& loop_;
   HttpClient http_;
-  HttpClient aside_;
+  HttpClient secondary_;
   std::unique_ptr<Credentials> credentials_;
 };
 

@@ -27,18 +27,18 @@ std::string stamp_of(const std::string& path) {
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
-Cluster read_service_account(const std::string& folder, const std::string& host, const std::string& port) {
-  Cluster cluster{.origin = "the pod's service account"};
+Cluster read_service_account(const std::string& directory, const std::string& host, const std::string& port) {
+  Cluster cluster{.origin = "the pod's service account", .is_service_account = true};
   cluster.server = fmt::format("https://{}:{}", url_host(host), port);
   if (!parse_url(cluster.server)) {
     throw std::runtime_error(fmt::format(
         "$KUBERNETES_SERVICE_HOST and $KUBERNETES_SERVICE_PORT give {}, which is no URL: correct them",
         cluster.server));
   }
-  cluster.token = clean_token(cluster.files.read(folder + "/token"), folder + "/token");
-  cluster.tls.authority = cluster.files.read(folder + "/ca.crt");
+  cluster.token = clean_token(cluster.files.read(directory + "/token"), directory + "/token");
+  cluster.tls.authority = cluster.files.read(directory + "/ca.crt");
   if (cluster.tls.authority.empty())
-    throw std::runtime_error(folder + "/ca.crt is empty: mount the cluster's CA there");
+    throw std::runtime_error(directory + "/ca.crt is empty: mount the cluster's CA there");
   return cluster;
 }
 
@@ -82,6 +82,13 @@ bool SourceFiles::changed() {
     any |= std::exchange(stamp, current) != current;
   }
   return any;
+}
+
+bool SourceFiles::includes(const std::string& path) const {
+  const auto stamp = stamp_of(path);
+  return std::any_of(stamps_.begin(), stamps_.end(), [&](const auto& file) {
+    return file.first == path || (!stamp.empty() && stamp_of(file.first) == stamp);
+  });
 }
 
 Cluster load_cluster(const ClusterChoice& choice) {

@@ -10,7 +10,7 @@
 
 namespace leasekeeper::kube {
 
-inline constexpr const char* service_account_folder = "/var/run/secrets/kubernetes.io/serviceaccount";
+inline constexpr const char* service_account_directory = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 // --kubeconfig, --context and --namespace; each may be empty.
 struct ClusterChoice {
@@ -18,7 +18,7 @@ struct ClusterChoice {
   std::string context;
   std::string namespace_name;
   std::string as_user;  // whom to impersonate, instead of whom the kubeconfig says
-  std::string service_account = service_account_folder;
+  std::string service_account = service_account_directory;
 };
 
 // No kubeconfig is there yet. Always-on mode waits for one.
@@ -44,6 +44,7 @@ class SourceFiles {
 
   std::string read(const std::string& path);  // throws std::system_error
   bool changed();                             // since it was read, or since this last said so
+  bool includes(const std::string& path) const;
 
  private:
   std::map<std::string, std::string> stamps_;
@@ -61,6 +62,7 @@ struct Cluster {
   std::string token;
   std::vector<std::string> headers;  // impersonation and basic authentication
   std::optional<ExecPlugin> plugin;
+  bool is_service_account = false;
 
   ClusterChoice choice;  // loads the same context again, whatever has become the current one
   SourceFiles files;

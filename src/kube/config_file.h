@@ -6,9 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace YAML {
-class Node;
-}
+#include "yaml/node.h"
 
 namespace leasekeeper::kube {
 
@@ -16,7 +14,7 @@ namespace leasekeeper::kube {
 // std::runtime_error, naming its line.
 class Section {
  public:
-  Section(const YAML::Node& node, std::string file);
+  Section(std::shared_ptr<const yaml::Node> node, std::string file);
 
   explicit operator bool() const;
   Section operator[](const std::string& key) const;
@@ -31,7 +29,12 @@ class Section {
   [[noreturn]] void fail(const std::string& key, std::string_view problem) const;
 
  private:
-  std::shared_ptr<const YAML::Node> node_;  // const, because assigning to a node changes the document
+  std::string line_of(const yaml::Node& node) const;
+  const yaml::Node& expect(const yaml::Node& node, yaml::Node::Kind kind, const std::string& problem) const;
+  std::string scalar(const yaml::Node& value, const std::string& key) const;
+  const std::vector<yaml::Node>& items(const std::string& key) const;
+
+  std::shared_ptr<const yaml::Node> node_;  // which keeps the whole document alive
   std::string file_;
 };
 

@@ -6,22 +6,30 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <optional>
+#include <system_error>
 #include <utility>
 
 #include "base/string_tools.h"
+#include "base/token_bucket.h"
 #include "base/version.h"
 #include "kube/url.h"
 
 namespace leasekeeper::kube {
 namespace {
 
-constexpr std::size_t most_idle_lines = 3;
-constexpr long most_servers_a_line = 4;
+constexpr std::size_t most_idle_connections = 3;
+constexpr long most_servers_a_connection = 4;
 constexpr long longest_idle_seconds = 80;  // the API server closes a connection after 90
 constexpr long keepalive_seconds = 30;
-constexpr long smallest_upload_buffer = 16384;
 constexpr curl_off_t longest_retry_after_seconds = 3600;
+
+// A load balancer may keep a connection on a sick backend, so one that only brings errors is given up. A
+// server that really throttles gets no further request by that, and only this many handshakes.
+constexpr int errors_before_reconnect = 2;
+constexpr int reconnect_burst = 4;
+constexpr Duration reconnect_interval = 5s;
 
 template <auto release>
 struct Releaser {
@@ -42,18 +50,19 @@ int close_on_exec(void* /*unused*/, curl_socket_t socket, curlsocktype /*purpose
 
 // A multi handle that carries one transfer at a time, and so holds one connection to a server. Within one
 // handle libcurl would choose among the connections itself, and it takes the oldest, which may be long dead.
-class HttpClient::Line : public std::enable_shared_from_this<Line> {
+class HttpClient::Connection : public std::enable_shared_from_this<Connection> {
  public:
-  explicit Line(Loop& loop);
+  explicit Connection(Loop& loop);
 
   void add(CURL* easy, std::weak_ptr<Transfer> transfer);
   void remove(CURL* easy) { curl_multi_remove_handle(multi_.get(), easy); }
 
   Time answered = long_ago;
+  int errors_in_a_row = 0;
 
  private:
-  static int on_socket(CURL* easy, curl_socket_t socket, int wanted, void* line, void* unused);
-  static int on_timeout(CURLM* multi, long milliseconds, void* line);
+  static int on_socket(CURL* easy, curl_socket_t socket, int wanted, void* connection, void* unused);
+  static int on_timeout(CURLM* multi, long milliseconds, void* connection);
   void act(curl_socket_t socket, int event);
 
   Loop& loop_;
@@ -63,13 +72,24 @@ class HttpClient::Line : public std::enable_shared_from_this<Line> {
   std::unique_ptr<CURLM, Releaser<curl_multi_cleanup>> multi_;  // last: its clean-up calls back
 };
 
+struct HttpClient::Pool {
+  bool may_reconnect() {
+    if (now() < reconnects.next_token()) return false;
+    reconnects.take(now());
+    return true;
+  }
+
+  std::vector<std::shared_ptr<Connection>> idle;  // the most recently answered is last
+  TokenBucket reconnects{reconnect_burst, reconnect_interval};
+};
+
 // libcurl forbids calls into it from its callbacks. They only take notes here, and deliver() acts on them.
 class HttpClient::Transfer : public Call {
  public:
-  Transfer(std::shared_ptr<Line> line, std::weak_ptr<IdleLines> idle, HttpRequest request,
+  Transfer(std::shared_ptr<Connection> connection, std::weak_ptr<Pool> pool, HttpRequest request,
            std::function<void(HttpResponse)> on_done)
-      : line_(std::move(line)),
-        idle_(std::move(idle)),
+      : connection_(std::move(connection)),
+        pool_(std::move(pool)),
         request_(std::move(request)),
         on_done_(std::move(on_done)) {
     set_target();
@@ -91,7 +111,7 @@ class HttpClient::Transfer : public Call {
       const bool go_on = (*on_data)(piece);
       if (self = weak.lock(); self && !go_on) self->result_ = CURLE_ABORTED_BY_CALLBACK;
     }
-    if (auto self = weak.lock(); self && self->result_ && self->line_) {
+    if (auto self = weak.lock(); self && self->result_ && self->connection_) {
       auto response = self->finish(*self->result_);
       const auto on_done = std::move(self->on_done_);
       self.reset();
@@ -125,6 +145,10 @@ class HttpClient::Transfer : public Call {
     set(CURLOPT_PROTOCOLS_STR, "http,https");
     set(CURLOPT_PROXY, request_.proxy.c_str());
     set(CURLOPT_NOPROXY, "");
+    if (request_.connect_only) {
+      set(CURLOPT_CONNECT_ONLY, 1L);
+      set(CURLOPT_HTTPPROXYTUNNEL, 1L);
+    }
   }
 
   void set_message() {
@@ -137,7 +161,6 @@ class HttpClient::Transfer : public Call {
       set(CURLOPT_POSTFIELDSIZE, static_cast<long>(request_.body.size()));
       set(CURLOPT_POSTFIELDS, request_.body.c_str());
     }
-    set(CURLOPT_UPLOAD_BUFFERSIZE, smallest_upload_buffer);
     set(CURLOPT_WRITEFUNCTION, &Transfer::on_body);
     set(CURLOPT_WRITEDATA, this);
     set(CURLOPT_ERRORBUFFER, error_.data());
@@ -222,32 +245,53 @@ class HttpClient::Transfer : public Call {
     for (curl_header* header = nullptr; (header = curl_easy_nextheader(easy(), CURLH_HEADER, -1, header));) {
       response_.headers[lower_case(header->name)] = header->value;
     }
-    if (const auto idle = idle_.lock()) update(*idle, result);
+    if (request_.connect_only && result == CURLE_OK) {
+      take_socket();
+    } else if (const auto pool = pool_.lock()) {
+      update(*pool, result);
+    }
     detach();
     return std::move(response_);
   }
 
-  void update(IdleLines& idle, CURLcode result) {
-    if (result == CURLE_OK) {
-      line_->answered = now();
-      if (idle.size() == most_idle_lines) idle.erase(idle.begin());
-      idle.push_back(line_);
+  // libcurl closes its own descriptor.
+  void take_socket() {
+    curl_socket_t socket = CURL_SOCKET_BAD;
+    curl_easy_getinfo(easy(), CURLINFO_ACTIVESOCKET, &socket);
+    if (Fd copy(::fcntl(socket, F_DUPFD_CLOEXEC, 0)); copy) {
+      response_.socket = std::make_shared<Fd>(std::move(copy));
+    } else {
+      response_.error = std::strerror(errno);
+    }
+  }
+
+  void update(Pool& pool, CURLcode result) {
+    auto& idle = pool.idle;
+    // A 404 to a GET is how a sound server says that there is no Lease yet, for as long as that is so.
+    const bool is_error = response_.status >= 400 && !(response_.status == 404 && request_.method == "GET");
+    connection_->errors_in_a_row = is_error ? connection_->errors_in_a_row + 1 : 0;
+    if (connection_->errors_in_a_row >= errors_before_reconnect && pool.may_reconnect()) {
+      idle.clear();  // they may lead to the same backend
+    } else if (result == CURLE_OK) {
+      connection_->answered = now();
+      if (idle.size() == most_idle_connections) idle.erase(idle.begin());
+      idle.push_back(connection_);
     } else if (result == CURLE_OPERATION_TIMEDOUT) {
       // Whatever silenced this connection has probably silenced all that have not been heard since.
-      std::erase_if(idle, [&](const auto& line) { return line->answered < started_; });
+      std::erase_if(idle, [&](const auto& connection) { return connection->answered < started_; });
     }
   }
 
   void detach() {
-    if (line_) line_->remove(easy());
+    if (connection_) connection_->remove(easy());
     easy_.reset();
-    line_.reset();
+    connection_.reset();
   }
 
   using OnData = decltype(HttpRequest::on_data);
 
-  std::shared_ptr<Line> line_;  // empty once the transfer has ended
-  std::weak_ptr<IdleLines> idle_;
+  std::shared_ptr<Connection> connection_;  // empty once the transfer has ended
+  std::weak_ptr<Pool> pool_;
   Time started_ = now();
   HttpRequest request_;
   std::shared_ptr<OnData> on_data_ = std::make_shared<OnData>(std::move(request_.on_data));
@@ -261,23 +305,23 @@ class HttpClient::Transfer : public Call {
   std::unique_ptr<CURL, Releaser<curl_easy_cleanup>> easy_{curl_easy_init()};
 };
 
-HttpClient::Line::Line(Loop& loop)
+HttpClient::Connection::Connection(Loop& loop)
     : loop_(loop), timer_(loop, [this] { act(CURL_SOCKET_TIMEOUT, 0); }), multi_(curl_multi_init()) {
-  curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETFUNCTION, &Line::on_socket);
+  curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETFUNCTION, &Connection::on_socket);
   curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETDATA, this);
-  curl_multi_setopt(multi_.get(), CURLMOPT_TIMERFUNCTION, &Line::on_timeout);
+  curl_multi_setopt(multi_.get(), CURLMOPT_TIMERFUNCTION, &Connection::on_timeout);
   curl_multi_setopt(multi_.get(), CURLMOPT_TIMERDATA, this);
-  curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, most_servers_a_line);
+  curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, most_servers_a_connection);
 }
 
-void HttpClient::Line::add(CURL* easy, std::weak_ptr<Transfer> transfer) {
+void HttpClient::Connection::add(CURL* easy, std::weak_ptr<Transfer> transfer) {
   transfer_ = std::move(transfer);
   curl_multi_add_handle(multi_.get(), easy);
 }
 
-int HttpClient::Line::on_socket(CURL* /*easy*/, curl_socket_t socket, int wanted, void* line,
-                                void* /*unused*/) {
-  auto& self = *static_cast<Line*>(line);
+int HttpClient::Connection::on_socket(CURL* /*easy*/, curl_socket_t socket, int wanted, void* connection,
+                                      void* /*unused*/) {
+  auto& self = *static_cast<Connection*>(connection);
   if (wanted == CURL_POLL_REMOVE) {
     self.sockets_.erase(socket);
     return 0;
@@ -292,12 +336,12 @@ int HttpClient::Line::on_socket(CURL* /*easy*/, curl_socket_t socket, int wanted
   return 0;
 }
 
-int HttpClient::Line::on_timeout(CURLM* /*multi*/, long milliseconds, void* line) {
-  static_cast<Line*>(line)->timer_.set(milliseconds < 0 ? never : now() + milliseconds * 1ms);
+int HttpClient::Connection::on_timeout(CURLM* /*multi*/, long milliseconds, void* connection) {
+  static_cast<Connection*>(connection)->timer_.set(milliseconds < 0 ? never : now() + milliseconds * 1ms);
   return 0;
 }
 
-void HttpClient::Line::act(curl_socket_t socket, int event) {
+void HttpClient::Connection::act(curl_socket_t socket, int event) {
   const auto keep_alive = shared_from_this();
   int count = 0;
   curl_multi_socket_action(multi_.get(), socket, event, &count);
@@ -309,22 +353,33 @@ void HttpClient::Line::act(curl_socket_t socket, int event) {
   if (const CURLMsg* message = curl_multi_info_read(multi_.get(), &count)) {
     transfer_.lock()->note_end(message->data.result);
   }
-  Transfer::deliver(std::weak_ptr(transfer_));  // a copy: a callback may start this line's next transfer
+  Transfer::deliver(
+      std::weak_ptr(transfer_));  // a copy: a callback may start this connection's next transfer
 }
 
-HttpClient::HttpClient(Loop& loop) : loop_(loop) {
+HttpClient::HttpClient(Loop& loop) : loop_(loop), pool_(std::make_shared<Pool>()) {
   [[maybe_unused]] static const CURLcode once = curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
 HttpClient::~HttpClient() = default;
 
 CallHandle HttpClient::send(HttpRequest request, std::function<void(HttpResponse)> on_done) {
-  if (request.fresh_connection) idle_->clear();
-  if (idle_->empty()) idle_->push_back(std::make_shared<Line>(loop_));
-  const auto line = idle_->back();
-  idle_->pop_back();
-  auto transfer = std::make_shared<Transfer>(line, idle_, std::move(request), std::move(on_done));
-  line->add(transfer->easy(), transfer);
+  auto& idle = pool_->idle;
+  if (request.fresh_connection) idle.clear();
+  try {
+    if (idle.empty()) idle.push_back(std::make_shared<Connection>(loop_));
+  } catch (const std::system_error& error) {
+    // With no descriptor left, the call fails like any other that gets no connection.
+    auto call = std::make_shared<Call>();
+    loop_.post([wanted = std::weak_ptr(call), on_done = std::move(on_done), why = std::string(error.what())] {
+      if (!wanted.expired()) on_done({.error = why});
+    });
+    return call;
+  }
+  const auto connection = idle.back();
+  idle.pop_back();
+  auto transfer = std::make_shared<Transfer>(connection, pool_, std::move(request), std::move(on_done));
+  connection->add(transfer->easy(), transfer);
   return transfer;
 }
 

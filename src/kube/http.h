@@ -16,6 +16,8 @@ struct TlsFiles {
   std::string authority;  // the only roots to trust; empty: the system's
   std::string certificate;
   std::string key;
+
+  bool operator==(const TlsFiles&) const = default;
 };
 
 struct HttpRequest {
@@ -32,6 +34,7 @@ struct HttpRequest {
   std::size_t body_limit = 4 << 20;  // of HttpResponse::body; the API server stores nothing over 3 MiB
   TlsFiles tls;
   std::string tls_server_name;  // what the certificate must name, if not the URL's host
+  bool connect_only = false;    // sends nothing, and gives HttpResponse::socket
 };
 
 struct HttpResponse {
@@ -42,6 +45,7 @@ struct HttpResponse {
   bool connected = false;                      // false: no byte of the request can have been sent
   bool untrusted = false;                      // the server's certificate was refused
   std::map<std::string, std::string> headers;  // names in lower case
+  std::shared_ptr<Fd> socket;
 };
 
 // A request under way. Destroying it cancels the request, and may be done inside its own completion
@@ -57,6 +61,7 @@ using CallHandle = std::shared_ptr<Call>;
 
 // libcurl's multi interface on the loop. Nothing in it blocks, name look-ups included. A request goes
 // on the idle connection that answered last. `fresh_connection` closes the idle ones, but not those in use.
+// So does an error that repeats on one connection.
 class HttpClient {
  public:
   explicit HttpClient(Loop& loop);
@@ -65,12 +70,12 @@ class HttpClient {
   [[nodiscard]] CallHandle send(HttpRequest request, std::function<void(HttpResponse)> on_done);
 
  private:
-  class Line;
+  class Connection;
   class Transfer;
-  using IdleLines = std::vector<std::shared_ptr<Line>>;  // the most recently answered is last
+  struct Pool;
 
   Loop& loop_;
-  std::shared_ptr<IdleLines> idle_ = std::make_shared<IdleLines>();
+  std::shared_ptr<Pool> pool_;
 };
 
 }  // namespace leasekeeper::kube

@@ -85,6 +85,7 @@ std::optional<LeaseRecord> decode_lease(const Json& object) {
 std::string encode_lease(const LeaseWrite& write, const std::string& namespace_name,
                          const std::string& name) {
   auto lease = start_from(write.base, write.annotations);
+  if (!write.metadata.empty()) lease["metadata"].merge_patch(Object::parse(write.metadata));
   lease["metadata"]["namespace"] = namespace_name;
   lease["metadata"]["name"] = name;
 

@@ -48,7 +48,8 @@ CallHandle LeaseClient::write(const LeaseWrite& write, CallOptions options,
   return send(std::move(call), [on_done = std::move(on_done), name = namespace_](LeaseReply reply) {
     // Not `not_found`, which would be an invitation to create the Lease.
     if (reply.outcome == Outcome::not_found) {
-      reply = {.error = fmt::format(
+      reply = {.outcome = Outcome::rejected,
+               .error = fmt::format(
                    "there is no namespace \"{}\": create it, or choose another with --namespace", name)};
     }
     on_done(std::move(reply));
@@ -82,8 +83,8 @@ CallHandle LeaseClient::watch(std::uint64_t version, CallOptions options, LeaseW
 ApiRequest LeaseClient::request(std::string method, std::string_view verb, CallOptions options) const {
   return {.method = std::move(method),
           .path = leases_path(namespace_) + "/" + url_escape(name_),
-          .right = fmt::format("{} leases.coordination.k8s.io \"{}\" in namespace \"{}\"", verb, name_,
-                               namespace_),
+          .permission = fmt::format("{} leases.coordination.k8s.io \"{}\" in namespace \"{}\"", verb, name_,
+                                    namespace_),
           .options = options};
 }
 

@@ -11,12 +11,13 @@ kube_sources = files(
   'lease_json.cpp',
   'leases.cpp',
   'names.cpp',
+  'permissions.cpp',
   'pods.cpp',
   'proxy.cpp',
   'url.cpp',
   'watch_stream.cpp',
 )
-kube_needs = [base_dep, curl, libcrypto, yaml_cpp]
+kube_needs = [yaml_dep, curl, libcrypto]
 
 kube_dep = declare_dependency(
   dependencies: kube_needs,

@@ -37,7 +37,7 @@ std::string core_path(const std::string& namespace_name, std::string_view resour
   return fmt::format("/api/v1/namespaces/{}/{}", url_escape(namespace_name), resource);
 }
 
-std::string right(std::string_view action, const std::string& namespace_name) {
+std::string permission(std::string_view action, const std::string& namespace_name) {
   return fmt::format("{} in namespace \"{}\"", action, namespace_name);
 }
 
@@ -74,8 +74,8 @@ ApiRequest event_request(const EventInfo& event) {
           R"("source":{{"component":"leasekeeper"}},"reportingComponent":"leasekeeper","reportingInstance":{6}}})",
           metadata, object, event.warning ? "Warning" : "Normal",
           quote_within(event.reason, longest_event_field), quote_within(event.message, longest_event_message),
-          format_time(std::chrono::system_clock::now()), quote_within(event.identity, longest_event_field)),
-      .right = right("create events", namespace_name)};
+          format_time(event.time), quote_within(event.identity, longest_event_field)),
+      .permission = permission("create events", namespace_name)};
 }
 
 ApiRequest event_list_request(const std::string& namespace_name, const std::string& lease_namespace,
@@ -83,7 +83,7 @@ ApiRequest event_list_request(const std::string& namespace_name, const std::stri
   const auto selector = fmt::format("leasekeeper.io/lease={},leasekeeper.io/lease-namespace={}",
                                     label_value(lease_name), lease_namespace);
   return {.path = core_path(namespace_name, "events?labelSelector=" + url_escape(selector)),
-          .right = right("list events", namespace_name)};
+          .permission = permission("list events", namespace_name)};
 }
 
 ApiRequest label_request(const std::string& namespace_name, const std::string& pod, const std::string& role) {
@@ -92,7 +92,7 @@ ApiRequest label_request(const std::string& namespace_name, const std::string& p
       .path = core_path(namespace_name, "pods/" + url_escape(pod)),
       .body = fmt::format(R"({{"metadata":{{"labels":{{"leasekeeper.io/role":{}}}}}}})", json_quote(role)),
       .content_type = "application/merge-patch+json",
-      .right = right("patch pods", namespace_name)};
+      .permission = permission("patch pods", namespace_name)};
 }
 
 ApiRequest eviction_request(const std::string& namespace_name, const std::string& pod) {
@@ -101,7 +101,7 @@ ApiRequest eviction_request(const std::string& namespace_name, const std::string
           .body = fmt::format(
               R"({{"apiVersion":"policy/v1","kind":"Eviction","metadata":{{"namespace":{},"name":{}}}}})",
               json_quote(namespace_name), json_quote(pod)),
-          .right = right("create pods/eviction", namespace_name)};
+          .permission = permission("create pods/eviction", namespace_name)};
 }
 
 }  // namespace leasekeeper::kube

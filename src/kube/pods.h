@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/text.h"
 #include "kube/api.h"
 
 namespace leasekeeper::kube {
@@ -13,7 +14,7 @@ struct Pod {
 };
 
 // A pod is $POD_NAME, or a service account's namespace file and the host name.
-Pod own_pod(const std::string& service_account = service_account_folder);
+Pod own_pod(const std::string& service_account = service_account_directory);
 
 struct EventInfo {
   std::string namespace_name;  // the pod's
@@ -25,6 +26,7 @@ struct EventInfo {
   std::string reason;
   std::string message;
   bool warning = false;
+  WallTime time;  // when it happened, which may be long before it can be sent
 };
 
 // A core/v1 Event, because the stock Roles of controllers allow no other.

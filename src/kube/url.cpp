@@ -34,6 +34,17 @@ std::optional<Url> parse_url(const std::string& text) {
   return parts;
 }
 
+std::string resolve_url(const std::string& base, const std::string& location) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url(curl_url(), curl_url_cleanup);
+  for (const auto* text : {&base, &location}) {
+    if (curl_url_set(url.get(), CURLUPART_URL, text->c_str(), 0) != CURLUE_OK) return "";
+  }
+  char* whole = nullptr;
+  curl_url_get(url.get(), CURLUPART_URL, &whole, 0);
+  auto resolved = take(whole);
+  return url_problem(resolved).empty() ? resolved : "";
+}
+
 std::string url_problem(const std::string& url) {
   const auto parts = parse_url(url);
   if (parts && (parts->scheme == "http" || parts->scheme == "https")) return "";

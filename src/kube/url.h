@@ -19,6 +19,9 @@ struct Url {
 // Nothing unless the text has a scheme and a host.
 std::optional<Url> parse_url(const std::string& text);
 
+// Where a Location header leads from `base`; empty if nowhere.
+std::string resolve_url(const std::string& base, const std::string& location);
+
 // Why `url` is no http or https URL; empty if it is one.
 std::string url_problem(const std::string& url);
 

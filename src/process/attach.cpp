@@ -1,5 +1,3 @@
-#include <poll.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -25,10 +23,10 @@ class AttachPort final : public Port {
     search_timer_.set(now());
   }
 
-  void send(const Order& order) override {
-    report_.sequence = order.sequence;
-    next_reason_ = order.reason;
-    if (order.want == Want::stop && order.process == report_.process &&
+  void send(const DesiredState& desired) override {
+    report_.sequence = desired.sequence;
+    next_reason_ = desired.reason;
+    if (desired.want == Want::stop && desired.process == report_.process &&
         report_.state == ControllerState::running) {
       report_.state = ControllerState::stopping;
       signal(settings_.stop_signal);
@@ -62,7 +60,7 @@ class AttachPort final : public Port {
   }
 
   void on_exit() {
-    if (pollfd exited{process_.get(), POLLIN}; ::poll(&exited, 1, 0) <= 0) return;
+    if (!has_exited(process_)) return;
     exit_watch_.reset();
     kill_timer_.set(never);
     search_timer_.set_after(search_interval);
@@ -72,9 +70,8 @@ class AttachPort final : public Port {
     publish();
   }
 
-  // Through the pidfd, which cannot reach another process that has taken the number.
   void signal(int number) {
-    if (::syscall(SYS_pidfd_send_signal, process_.get(), number, nullptr, 0) == 0 || errno != EPERM) return;
+    if (signal_process(process_, number) == 0 || errno != EPERM) return;
     log::error("--attach {}: not allowed to signal that process; run both containers with the same UID",
                name_);
   }

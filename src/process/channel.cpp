@@ -17,23 +17,30 @@ namespace {
 
 constexpr int socket_type = SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC;
 
-// Goes through the folder's descriptor, because a socket's path may not be longer than 107 bytes.
+// Goes through the directory's descriptor, because a socket's path may not be longer than 107 bytes.
 class SocketPath {
  public:
-  explicit SocketPath(const std::string& folder)
-      : folder_(::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
-    fmt::format("/proc/self/fd/{}/keeper.sock", folder_.get())
+  explicit SocketPath(const std::string& directory)
+      : directory_(::open(directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
+    fmt::format("/proc/self/fd/{}/keeper.sock", directory_.get())
         .copy(address_.sun_path, sizeof address_.sun_path);
   }
   const char* text() const { return address_.sun_path; }
   const sockaddr* address() const { return reinterpret_cast<const sockaddr*>(&address_); }
 
  private:
-  Fd folder_;
+  Fd directory_;
   sockaddr_un address_{.sun_family = AF_UNIX};
 };
 
 Fd make_socket() { return Fd(checked(::socket(AF_UNIX, socket_type, 0), "cannot create a socket")); }
+
+ucred peer_of(const Fd& socket) {
+  ucred peer{.uid = static_cast<uid_t>(-1)};
+  socklen_t size = sizeof peer;
+  ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
+}
 
 }  // namespace
 
@@ -81,9 +88,9 @@ std::pair<Fd, Fd> make_socket_pair() {
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
-Fd listen_in(const std::string& folder) {
-  const auto what = fmt::format("cannot listen on {}/keeper.sock", folder);
-  const SocketPath path(folder);
+Fd listen_in(const std::string& directory) {
+  const auto what = fmt::format("cannot listen on {}/keeper.sock", directory);
+  const SocketPath path(directory);
   Fd socket = make_socket();
   ::unlink(path.text());
   // The mode is set by the umask: a chmod afterwards could be sent elsewhere by a symbolic link.
@@ -95,17 +102,13 @@ Fd listen_in(const std::string& folder) {
   return socket;
 }
 
-Fd connect_in(const std::string& folder) {
+Fd connect_in(const std::string& directory) {
   Fd socket = make_socket();
-  if (::connect(socket.get(), SocketPath(folder).address(), sizeof(sockaddr_un)) < 0) return {};
+  if (::connect(socket.get(), SocketPath(directory).address(), sizeof(sockaddr_un)) < 0) return {};
   return socket;
 }
 
-uid_t peer_user(const Fd& socket) {
-  ucred peer{.uid = static_cast<uid_t>(-1)};
-  socklen_t size = sizeof peer;
-  ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer.uid;
-}
+uid_t peer_user(const Fd& socket) { return peer_of(socket).uid; }
+pid_t peer_process(const Fd& socket) { return peer_of(socket).pid; }
 
 }  // namespace leasekeeper::process

@@ -32,9 +32,10 @@ class Channel {
 
 std::pair<Fd, Fd> make_socket_pair();
 
-// The socket in a shared folder. Any user may connect, since the two containers need no common UID.
-Fd listen_in(const std::string& folder);
-Fd connect_in(const std::string& folder);  // none while nobody listens there
+// The socket in a shared directory. Any user may connect, since the two containers need no common UID.
+Fd listen_in(const std::string& directory);
+Fd connect_in(const std::string& directory);  // none while nobody listens there
 uid_t peer_user(const Fd& socket);
+pid_t peer_process(const Fd& socket);  // 0 if it is in another PID namespace
 
 }  // namespace leasekeeper::process

@@ -100,9 +100,9 @@ std::string find_program(const std::string& name) {
     return name;
   }
   const auto path = environment("PATH");
-  std::istringstream folders(path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path);
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    auto candidate = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
+  std::istringstream directories(path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path);
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    auto candidate = fmt::format("{}/{}", directory.empty() ? "." : directory, name);
     if (executable_problem(candidate) == 0) return candidate;
   }
   throw LaunchError(name, ENOENT);

@@ -28,14 +28,15 @@ std::string pattern_problem(const std::string& pattern) {
 }
 
 // The sentence must open the line's own message, so that a user's text which the controller quotes does not
-// count. The headers are those of klog, of zap's console, of JSON and of logfmt.
+// count. The headers are those of klog, of zap's console, of JSON and of logfmt. Whatever klog puts down to
+// client-go's elector counts in any wording.
 std::string campaign_pattern(const std::string& lease) {
-  return R"re(^([^\]"]*\] "?|(\S+\t)*"?|\{([^{]*,)? ?"(msg|message)": ?"|(\w+=("[^"\\]*"|[^\s"]*) )*msg=")re"
-         R"re()[Aa]ttempting to acquire leader lease.*[\s"=])re" +
+  return R"re(^([^\]"]* leaderelection\.go:\d+\]|([^\]"]*\] "?|(\S+\t)*"?|\{([^{]*,)? ?"(msg|message)": ?"|(\w+=("[^"\\]*"|[^\s"]*) )*msg=")re"
+         R"re()[Aa]ttempting to acquire leader lease).*[\s"=])re" +
          RE2::QuoteMeta(lease) + R"((\.\.\.|["\s\\]|$))";
 }
 
-LineMatcher::LineMatcher(const std::vector<std::string>& patterns) : prefilter_(patterns) {
+LineMatcher::LineMatcher(const std::vector<std::string>& patterns) {
   for (const auto& pattern : patterns) patterns_.push_back(compile(pattern));
 }
 
@@ -60,7 +61,6 @@ std::optional<std::string> LineMatcher::feed(std::string_view bytes) {
 }
 
 std::optional<std::string> LineMatcher::search(std::string_view lines) {
-  if (!prefilter_.may_match(lines)) return std::nullopt;
   for (const auto& pattern : patterns_) {
     re2::StringPiece found;
     if (!pattern->Match({lines.data(), lines.size()}, 0, lines.size(), RE2::UNANCHORED, &found, 1)) continue;

@@ -6,8 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "process/prefilter.h"
-
 namespace re2 {
 class RE2;
 }
@@ -35,7 +33,6 @@ class LineMatcher {
   std::optional<std::string> search(std::string_view lines);
 
   std::vector<std::shared_ptr<const re2::RE2>> patterns_;
-  Prefilter prefilter_;
   std::string unfinished_;
 };
 

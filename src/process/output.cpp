@@ -19,8 +19,7 @@
 namespace leasekeeper::process {
 namespace {
 
-constexpr int pipe_size = 1 << 18;
-constexpr std::size_t large_piece = 1 << 16;
+constexpr int pipe_size = 1 << 18;  // what a controller can leave behind for a slow reader
 constexpr Duration reader_patience = 5s;
 
 // A controller campaigns as it starts, so only this much of its output is searched for that.
@@ -39,8 +38,9 @@ void write_all(int fd, std::string_view bytes) {
   }
 }
 
-// As many whole lines as fit in `size`, if any does.
-std::string_view first_piece(std::string_view bytes, std::size_t size) {
+// As many whole lines as a pipe takes in one piece, so that our own log lines cannot land inside one.
+std::string_view first_piece(std::string_view bytes) {
+  constexpr std::size_t size = PIPE_BUF;
   if (bytes.size() <= size) return bytes;
   const auto last_newline = bytes.substr(0, size).rfind('\n');
   return bytes.substr(0, last_newline == std::string_view::npos ? size : last_newline + 1);
@@ -57,11 +57,7 @@ bool same_file(int first, int second) {
 class Output::Pump {
  public:
   Pump(int destination, std::function<void(Guard::LogMatched)> on_match)
-      : destination_(destination),
-        // Our own log goes to standard error, and a pipe lets it in between the parts of a larger write.
-        piece_size_(same_file(destination, STDERR_FILENO) ? PIPE_BUF : large_piece),
-        pipe_(make_pipe()),
-        on_match_(std::move(on_match)) {
+      : destination_(destination), pipe_(make_pipe()), on_match_(std::move(on_match)) {
     ::fcntl(pipe_.read.get(), F_SETFL, O_NONBLOCK);
     ::fcntl(pipe_.read.get(), F_SETPIPE_SZ, pipe_size);
   }
@@ -83,6 +79,7 @@ class Output::Pump {
     Buffer buffer;
     for (;;) {
       if (const auto chunk = read(buffer); !chunk.empty()) {
+        search(chunk, offset_);
         pass_on(chunk);
       } else {
         pollfd readable{pipe_.read.get(), POLLIN};
@@ -120,10 +117,9 @@ class Output::Pump {
 
   void pass_on(std::string_view chunk) {
     for (auto rest = chunk; !rest.empty();) {
-      const auto piece = first_piece(rest, piece_size_);
+      const auto piece = first_piece(rest);
       write_all(destination_, piece);
       rest.remove_prefix(piece.size());
-      search(piece, offset_ - rest.size());  // while the reader takes it
 
       const std::lock_guard lock(mutex_);
       passed_ += piece.size();
@@ -155,7 +151,6 @@ class Output::Pump {
   }
 
   const int destination_;
-  const std::size_t piece_size_;
   const Pipe pipe_;
   std::unique_ptr<Search> search_;
 

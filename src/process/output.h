@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/guard.h"
+#include "core/safety/guard.h"
 #include "process/setup.h"
 
 namespace leasekeeper::process {

@@ -40,7 +40,7 @@ namespace leasekeeper {
 
 // A word that is not known reads as the first of its list, which is the safe one.
 // clang-format off
-NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::exclusive, "exclusive"}, {Mode::always_on, "always-on"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::exclusive, "exclusive"}, {Mode::always_on, "always-on"}, {Mode::proxy, "proxy"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(OnDeadline, {{OnDeadline::pause, "pause"}, {OnDeadline::stop, "stop"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(RestartPolicy, {{RestartPolicy::always, "always"},
     {RestartPolicy::on_failure, "on-failure"}, {RestartPolicy::no_restart, "never"}})
@@ -60,9 +60,14 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Format, {{Format::text, "text"}, {Format::json, "js
 // clang-format on
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Term, holder, lease_uid, number)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Permit, until, latest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, sequence, term, permit, process, want, reason, holder, transitions,
-                                   quit)
+
+void to_json(nlohmann::json& out, const Permit& permit) {
+  out = {{"until", permit.until}, {"latest", permit.backstop_at}};
+}
+void from_json(const nlohmann::json& in, Permit& permit) { permit = {in.at("until"), in.at("latest")}; }
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DesiredState, sequence, term, permit, process, want, reason, holder,
+                                   transitions, quit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, sequence, term, until, state, pid, process, reason, started_at,
                                    ending, exit_status, matched_line, campaigns, quitting)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardSettings, mode, on_deadline, restart, stop_signal, pause_signal,
@@ -76,6 +81,10 @@ std::string encode(const Message& message) {
   constexpr std::array keys{"setup", "order", "report"};
   nlohmann::json json;
   std::visit([&](const auto& body) { json[keys.at(message.index())] = body; }, message);
+  // A release may lack these, so they are optional.
+  if (const auto* desired = std::get_if<DesiredState>(&message))
+    json["order"]["resigned"] = desired->resigned;
+  if (const auto* setup = std::get_if<Setup>(&message)) json["setup"]["variables"] = setup->variables;
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
@@ -90,9 +99,15 @@ std::optional<Message> decode(std::string_view text) {
   try {
     const auto json = nlohmann::json::parse(text, inspect);
     if (malformed) return std::nullopt;
-    if (json.contains("order")) return json["order"].get<Order>();
+    if (json.contains("order")) {
+      auto desired = json["order"].get<DesiredState>();
+      desired.resigned = json["order"].value("resigned", false);
+      return desired;
+    }
     if (json.contains("report")) return json["report"].get<Report>();
-    return json.at("setup").get<Setup>();
+    auto setup = json.at("setup").get<Setup>();
+    setup.variables = json["setup"].value("variables", setup.variables);
+    return setup;
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   }

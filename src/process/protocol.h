@@ -12,7 +12,7 @@
 // shim, so a later release only adds optional fields, and unknown ones are ignored.
 namespace leasekeeper::process {
 
-using Message = std::variant<Setup, Order, Report>;
+using Message = std::variant<Setup, DesiredState, Report>;
 
 inline constexpr std::size_t longest_message = 65536;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct Setup {
   std::string lease;  // "namespace/name", to spot a controller that campaigns for it; empty not to look
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
+  std::map<std::string, std::string> variables;  // for the controller
 };
 
 }  // namespace leasekeeper::process

@@ -1,7 +1,6 @@
 #include "process/shim.h"
 
 #include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <deque>
@@ -9,12 +8,11 @@
 #include <stdexcept>
 
 #include "base/log.h"
-#include "core/guard.h"
+#include "core/safety/guard.h"
 #include "process/channel.h"
-#include "process/dead_man.h"
+#include "process/controller.h"
+#include "process/init.h"
 #include "process/launch.h"
-#include "process/output.h"
-#include "process/tree.h"
 
 namespace leasekeeper::process {
 namespace {
@@ -28,11 +26,12 @@ constexpr Duration kill_interval = 50ms;
 // Does what the Guard decides, and tells it what happens.
 class Shim {
  public:
-  Shim(std::vector<std::string> command, std::string share)
-      : command_(std::move(command)), share_(std::move(share)) {}
+  Shim(const Controller::Maker& make, std::string share)
+      : share_(std::move(share)),
+        controller_(make({loop_, dead_man_, [this] { reap(); },
+                          [this](Guard::Event event) { handle(std::move(event)); }})) {}
 
   int run() {
-    become_subreaper();
     if (share_.empty()) {
       checked(::fcntl(keeper_descriptor, F_SETFD, FD_CLOEXEC), "no connection to the keeper");
       open_channel(Fd(keeper_descriptor));
@@ -40,7 +39,14 @@ class Shim {
       connect();
       if (!channel_) log::info("the shim is waiting for a keeper: \"leasekeeper run --share {}\"", share_);
     }
-    loop_.run();
+    try {
+      loop_.run();
+    } catch (const std::exception& error) {
+      // Our death is what stops the controller now, so it must not wait for whoever reads the output.
+      log::error("{}", error.what());
+      log::flush();
+      ::_exit(1);
+    }
     return *guard_.report().quitting;
   }
 
@@ -51,7 +57,7 @@ class Shim {
     Fd socket = connect_in(share_);
     if (!socket) return connect_timer_.set_after(connect_interval);
 
-    // Whoever may write in the folder could put another socket there, and so grant permits.
+    // Whoever may write in the directory could put another socket there, and so grant permits.
     const uid_t user = peer_user(socket);
     if (keeper_user_.value_or(user) == user) {
       keeper_user_ = user;
@@ -77,8 +83,8 @@ class Shim {
                            [this](int signal) { on_signal(signal); });
       reported_ = Report{};
       handle(setup_.guard);
-    } else if (const auto* order = std::get_if<Order>(&message); order != nullptr && reported_) {
-      handle(*order);
+    } else if (const auto* desired = std::get_if<DesiredState>(&message); desired != nullptr && reported_) {
+      handle(*desired);
     }
   }
 
@@ -106,40 +112,23 @@ class Shim {
       }
     }
     guard_timer_.set(guard_.wake());
+    controller_->on_report(guard_.report());
     if (reported_ && reported_ != guard_.report()) channel_->send(reported_.emplace(guard_.report()));
     if (guard_.report().is_last()) loop_.stop();
   }
 
   void perform(const Guard::Launch& launch) {
-    const auto [out, err] = output_.begin(launch.process, launch.before_start ? Setup{} : setup_);
-    whole_tree_ = setup_.guard.mode == Mode::exclusive;
     try {
-      main_ =
-          start_process({.command = launch.before_start ? setup_.before_start : command_,
-                         .variables = {{"LEASEKEEPER_HOLDER", launch.holder},
-                                       {"LEASEKEEPER_TERM", std::to_string(launch.term)},
-                                       {"LEASEKEEPER_START_REASON", std::string(name(launch.reason))}},
-                         .descriptors = {{out, STDOUT_FILENO}, {err, STDERR_FILENO}},
-                         .in_child = [this] { dead_man_.aim_at(whole_tree_ ? -::getpid() : ::getpid()); }});
-      group_ = main_;
-      handle(Guard::Launched{main_});
+      handle(Guard::Launched{controller_->launch(launch, setup_)});
     } catch (const LaunchError& error) {
       log::error("{}", error.what());
       handle(Guard::Exited{error.exit_status, error.lasting});
     }
   }
 
-  void perform(const Guard::Signal& signal) const {
-    if (main_ != 0) ::kill(main_, signal.number);
-  }
-
+  void perform(const Guard::Signal& signal) const { controller_->signal(signal.number); }
   void perform(const Guard::Freeze&) { freeze(); }
-
-  void perform(const Guard::Thaw&) {
-    thaw_descendants(group_);
-    signal_group(SIGCONT);
-  }
-
+  void perform(const Guard::Thaw&) { thaw(); }
   void perform(const Guard::Backstop& backstop) { dead_man_.set_backstop(backstop.when); }
 
   void perform(const Guard::Kill&) {
@@ -149,53 +138,28 @@ class Shim {
 
   // The processes
 
-  // Most of the tree at once, and with hidepid the only way to a process that /proc does not show us.
-  // Once it is empty, its number may go to a stranger.
-  void signal_group(int signal) {
-    if (group_ != 0 && ::kill(-group_, signal) < 0 && errno == ESRCH) group_ = 0;
-  }
-
   // It goes on looking, since only a child's SIGCONT is reported to us.
   void freeze() {
-    if (guard_.report().state != ControllerState::paused) return;
-    signal_group(SIGSTOP);
-    const bool still = freeze_descendants();
+    if (!guard_.freezing_or_frozen()) return;
+    const bool still = controller_->freeze();
     freeze_timer_.set_after(still ? frozen_interval : freeze_interval);
     if (still) handle(Guard::Frozen{});
   }
 
+  void thaw() {
+    if (!guard_.freezing_or_frozen() && !killing_ && !controller_->thaw())
+      thaw_timer_.set_after(kill_interval);
+  }
+
   void kill() {
     if (!killing_) return;
-    if (main_ == 0 && !(whole_tree_ && has_children())) {
-      killing_ = false;
-      group_ = 0;
-      dead_man_.aim_at(0);
-      return handle(Guard::Gone{});
-    }
-    if (whole_tree_) {
-      // Our exit is the last resort: it ends the container, or has the service manager clear the cgroup.
-      if (!kill_descendants()) {
-        throw std::runtime_error(
-            "the controller has changed to a user that the shim may not signal; run both as one user, or "
-            "give the shim CAP_KILL");
-      }
-      signal_group(SIGKILL);
-    } else {
-      perform(Guard::Signal{SIGKILL});
-    }
-    kill_timer_.set_after(kill_interval);
+    if (!controller_->kill()) return kill_timer_.set_after(kill_interval);
+    killing_ = false;
+    handle(Guard::Gone{.for_good = !controller_->can_launch_again()});
   }
 
   void reap() {
-    std::optional<int> main_status;
-    int status = 0;
-    for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-      if (pid == main_) main_status = exit_status(status);
-    }
-    if (main_status) {
-      main_ = 0;
-      handle(Guard::Exited{*main_status});
-    }
+    if (const auto status = controller_->reap()) handle(Guard::Exited{*status});
     kill();
     freeze();  // somebody else may have sent SIGCONT, as systemd does
   }
@@ -209,7 +173,6 @@ class Shim {
     perform(Guard::Signal{signal});
   }
 
-  const std::vector<std::string> command_;
   const std::string share_;
   Loop loop_;
   SignalWatch signals_{loop_,
@@ -219,6 +182,7 @@ class Shim {
   Timer connect_timer_{loop_, [this] { connect(); }};
   Timer guard_timer_{loop_, [this] { handle(Guard::Tick{}); }};
   Timer freeze_timer_{loop_, [this] { freeze(); }};
+  Timer thaw_timer_{loop_, [this] { thaw(); }};
   Timer kill_timer_{loop_, [this] { kill(); }};
 
   Guard guard_;
@@ -230,11 +194,7 @@ class Shim {
   bool complained_ = false;
 
   DeadMan dead_man_;
-  Output output_{
-      [this](Guard::LogMatched match) { loop_.post([this, match = std::move(match)] { handle(match); }); }};
-  pid_t main_ = 0;
-  pid_t group_ = 0;         // which may outlive the main process
-  bool whole_tree_ = true;  // an always-on controller may have children that are meant to outlive it
+  const std::unique_ptr<Controller> controller_;
   bool killing_ = false;
 };
 
@@ -251,8 +211,19 @@ int check_command(const std::vector<std::string>& command) {
 }
 
 int run_shim(const std::vector<std::string>& command, const std::string& share) {
+  if (::getpid() == 1) fork_below_init();
   if (const int status = check_command(command)) return status;
-  return Shim(command, share).run();
+  return Shim([&](auto around) { return child_controller(command, std::move(around)); }, share).run();
+}
+
+// The kubelet kills a container whose hook fails, and waits for a hook's output to close.
+void start_hooked_shim(const std::string& share) {
+  if (::daemon(0, 0) != 0) return;
+  try {
+    Shim(hooked_controller, share).run();
+  } catch (const std::exception& error) {
+    replace_file(share + hook_error_file, error.what(), 0644);
+  }
 }
 
 }  // namespace leasekeeper::process

@@ -11,8 +11,8 @@ namespace leasekeeper::process {
 // What the two forms that have a shim share: one connection at a time, which begins with the setup.
 class ShimPort : public Port {
  public:
-  void send(const Order& order) override {
-    if (channel_) channel_->send(order);
+  void send(const DesiredState& desired) override {
+    if (channel_) channel_->send(desired);
   }
 
  protected:
@@ -23,6 +23,7 @@ class ShimPort : public Port {
   const Setup& setup() const { return setup_; }
 
   virtual void on_report(const Report& report) { listener_.on_report(report); }
+  virtual void on_lost() { listener_.on_lost(); }
 
   void open(Fd socket) {
     const auto on_message = [this](const Message& message) {
@@ -30,7 +31,7 @@ class ShimPort : public Port {
     };
     channel_.emplace(loop_, std::move(socket), on_message, [this] {
       channel_.reset();
-      listener_.on_lost();
+      on_lost();
     });
     channel_->send(setup_);
   }

@@ -50,14 +50,14 @@ class WrapperPort final : public ShimPort {
     if (TEMP_FAILURE_RETRY(::waitpid(shim_, &status, options)) == 0) return;
     exit_status_ = exit_status(status);
     exit_watch_.reset();
-    if (setup().guard.mode == Mode::exclusive && !tree_is_gone_) sweep();
+    if (setup().guard.policy().signals_whole_tree && !tree_is_gone_) sweep();
   }
 
   // What a killed shim left outside the controller's process group has become ours.
   static void sweep() {
     constexpr int most_passes = 200;
     for (int pass = 0; pass < most_passes && has_children(); ++pass) {
-      kill_descendants();
+      kill_all(Scope::descendants);
       ::usleep(5000);
       while (::waitpid(-1, nullptr, WNOHANG) > 0) continue;
     }

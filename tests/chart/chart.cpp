@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "base/file.h"
 #include "cli/run_options.h"
 #include "support/scratch.h"
 
@@ -33,7 +34,7 @@ void Rendered::require_accepted_arguments() const {
   REQUIRE(words.at(0) == "run");
   Words flags(words.begin() + 1, words.end());
   for (const auto& variable : sidecar()["env"]) {
-    if (variable["name"].Scalar() == cli::variable_name("attach")) {
+    if (variable["name"].Scalar() == variable_name("attach")) {
       flags.push_back("--attach=" + variable["value"].Scalar());
     }
   }
@@ -54,27 +55,27 @@ YAML::Node Rendered::object(const std::string& kind) const {
   throw std::runtime_error("the chart made no " + kind);
 }
 
-std::string Rendered::flag(const std::string& name) const {
-  for (const auto& word : sidecar()["args"].as<Words>()) {
+std::string flag_in(const Words& arguments, const std::string& name) {
+  for (const auto& word : arguments) {
     if (word == "--" + name) return "true";
     if (word.starts_with("--" + name + "=")) return word.substr(word.find('=') + 1);
   }
   return "";
 }
 
-Words Rendered::rights() const {
-  Words rights;
-  for (const auto& object : objects_) {
+Words permissions_in(const std::vector<YAML::Node>& objects) {
+  Words permissions;
+  for (const auto& object : objects) {
     if (object["kind"].Scalar() != "Role") continue;
     for (const auto& rule : object["rules"]) {
       const auto names = rule["resourceNames"];
-      rights.push_back(fmt::format("{} {}{} {}", object["metadata"]["namespace"].Scalar(),
-                                   rule["resources"][0].Scalar(), names ? "/" + names[0].Scalar() : "",
-                                   fmt::join(rule["verbs"].as<Words>(), ",")));
+      permissions.push_back(fmt::format("{} {}{} {}", object["metadata"]["namespace"].Scalar(),
+                                        rule["resources"][0].Scalar(), names ? "/" + names[0].Scalar() : "",
+                                        fmt::join(rule["verbs"].as<Words>(), ",")));
     }
   }
-  std::ranges::sort(rights);
-  return rights;
+  std::ranges::sort(permissions);
+  return permissions;
 }
 
 }  // namespace leasekeeper::support

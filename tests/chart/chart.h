@@ -16,6 +16,12 @@ inline const std::string wrapped =
 Finished helm_template(const Words& values, const std::string& name_space = "team",
                        const std::string& chart = "charts/leasekeeper");
 
+// The argument --NAME=VALUE gives VALUE, a switch "true", and an absent one "".
+std::string flag_in(const Words& arguments, const std::string& name);
+
+// What the Roles grant, sorted, each as "NAMESPACE RESOURCE[/NAME] VERB,VERB".
+Words permissions_in(const std::vector<YAML::Node>& objects);
+
 // A render that must succeed, and whose keeper must have arguments that `leasekeeper run` accepts.
 class Rendered {
  public:
@@ -29,11 +35,8 @@ class Rendered {
   YAML::Node sidecar() const { return pod()["initContainers"][0]; }
   YAML::Node controller() const { return pod()["containers"][0]; }
 
-  // The keeper's argument --NAME=VALUE gives VALUE, a switch "true", and an absent one "".
-  std::string flag(const std::string& name) const;
-
-  // Sorted, each as "NAMESPACE RESOURCE[/NAME] VERB,VERB".
-  Words rights() const;
+  std::string flag(const std::string& name) const { return flag_in(sidecar()["args"].as<Words>(), name); }
+  Words permissions() const { return permissions_in(objects_); }
 
  private:
   void require_accepted_arguments() const;

@@ -1,6 +1,6 @@
 executable(
   'chart-tests',
-  files('chart.cpp', 'render_test.cpp', 'server_test.cpp', 'values_test.cpp'),
-  dependencies: [cli_dep, e2e_dep],
+  files('chart.cpp', 'copies_test.cpp', 'injector_test.cpp', 'render_test.cpp', 'server_test.cpp', 'values_test.cpp'),
+  dependencies: [cli_dep, e2e_dep, yaml_cpp],
   override_options: test_options,
 )

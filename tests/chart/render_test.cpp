@@ -18,7 +18,9 @@ void check_with_promtool(const Words& arguments) {
 }
 
 void check_metrics_exist(const std::string& text) {
-  const auto served = keeper::Metrics().text({}, "team", "web");
+  keeper::Metrics metrics;
+  metrics.count(relay::Counts{.requests = {{{"get", 200}, 1}}});
+  const auto served = metrics.text({}, "team", "web");
   re2::StringPiece rest(text);
   int found = 0;
   for (std::string name; RE2::FindAndConsume(&rest, R"((leasekeeper_\w+))", &name); ++found) {
@@ -86,7 +88,7 @@ controller: {securityContext: {runAsUser: 101}, livenessProbe: {tcpSocket: {port
 )"});
   CHECK(chart.controller()["command"].as<Words>() == Words{"/web"});
   CHECK(chart.controller()["livenessProbe"].IsMap());
-  CHECK(!chart.sidecar()["readinessProbe"]);
+  CHECK(chart.sidecar()["readinessProbe"]["httpGet"]["path"].Scalar() == "/in-service");
   CHECK(chart.sidecar()["securityContext"]["runAsUser"].Scalar() == "101");
   CHECK(chart.pod()["shareProcessNamespace"].as<bool>());
   CHECK(chart.flag("max-outage") == "0");
@@ -109,17 +111,17 @@ TEST_CASE("null drops a probe, labels or arguments") {
   CHECK(chart.flag("ready-url") == "http://127.0.0.1:8081/readyz");
 }
 
-TEST_CASE("the Role has the rights of the chosen features, and no others") {
-  CHECK(Rendered({wrapped}).rights() ==
+TEST_CASE("the Role has the permissions of the chosen features, and no others") {
+  CHECK(Rendered({wrapped}).permissions() ==
         Words{"team events create", "team leases create", "team leases/web get,update,watch"});
   CHECK(Rendered({wrapped, R"(
 mode: always-on
 lease: {namespace: locks}
 keeper: {labelPod: true, evictWhenStuck: true, watchLease: other/own}
 )"})
-            .rights() == Words{"locks leases create", "locks leases/web get,update,watch",
-                               "locks leases/web-restart get,update", "other leases/own get",
-                               "team events create", "team pods patch", "team pods/eviction create"});
+            .permissions() == Words{"locks leases create", "locks leases/web get,update,watch",
+                                    "locks leases/web-restart get,update", "other leases/own get",
+                                    "team events create", "team pods patch", "team pods/eviction create"});
 }
 
 TEST_CASE("a Service selects the leader, unless every replica works or only the leader is ready") {
@@ -181,4 +183,59 @@ TEST_CASE("the dashboard's queries are valid, and name metrics that exist") {
   check_with_promtool({"check", "rules", "--lint=none",
                        write_file(scratch_directory("rules") + "/rules.yaml",
                                   "groups: [{name: dashboard, rules: [" + rules + "]}]")});
+}
+
+TEST_CASE("proxy mode says nothing of the controller's election, and leads it to the relay") {
+  const Rendered chart(
+      {wrapped, "{mode: proxy, alerts: {enabled: true}, controller: {args: [--leader-elect]}}"});
+  for (const auto* flag : {"lease", "namespace", "lease-duration", "max-outage"})
+    CHECK(chart.flag(flag) == "");
+  CHECK(chart.controller()["env"][1]["value"].as<std::string>() == "4041");
+  CHECK(chart.controller()["volumeMounts"][1]["subPath"].as<std::string>() == "serviceaccount");
+  CHECK(chart.sidecar()["volumeMounts"].size() == 1);
+  CHECK(contains(chart.text(), R"(namespace="team", pod=~"web-[^-]+-[^-]+")"));
+}
+
+TEST_CASE("proxy mode with no command is the hook form, whose liveness probe goes through the keeper") {
+  const Rendered chart(
+      {wrapped, "{mode: proxy, controller: {command: [], livenessProbe: {httpGet: {port: 81, path: /a}}}}"});
+  CHECK(chart.flag("hook") == "true");
+  CHECK(chart.flag("liveness-url") == "http://127.0.0.1:81/a");
+  CHECK(chart.pod()["shareProcessNamespace"].as<bool>());
+  CHECK_FALSE(chart.controller()["command"]);
+  CHECK(chart.controller()["lifecycle"]["postStart"]["exec"]["command"][2].Scalar() == "--hook");
+  CHECK(chart.controller()["livenessProbe"]["httpGet"]["path"].Scalar() == "/livez");
+  CHECK_FALSE(chart.sidecar()["readinessProbe"]);
+}
+
+TEST_CASE("a controller that is only observed keeps its liveness probe") {
+  const Rendered chart({wrapped,
+                        "{mode: proxy, keeper: {observeOnly: true}, controller: {livenessProbe: {httpGet: "
+                        "{port: 81, path: /a}}}}"});
+  CHECK(chart.controller()["livenessProbe"]["httpGet"]["path"].Scalar() == "/a");
+}
+
+TEST_CASE("the pod suits noexec disks, Istio, OpenShift, a default deny and a drain") {
+  const Rendered chart({wrapped, "networkPolicy: {enabled: true}"});
+  CHECK(chart.pod()["volumes"][0]["emptyDir"]["medium"].Scalar() == "Memory");
+  CHECK(chart.sidecar()["startupProbe"]["exec"]);
+  CHECK(chart.object("NetworkPolicy")["spec"]["ingress"][0]["ports"][0]["port"].as<int>() == 4040);
+  CHECK(Rendered({wrapped, "{mode: always-on, attach: web}"})
+            .sidecar()["readinessProbe"]["httpGet"]["path"]
+            .Scalar() == "/in-service");
+
+  const auto values = write_file(scratch_directory("values") + "/values.yaml", wrapped);
+  CHECK_FALSE(contains(must_run({"helm", "template", "charts/leasekeeper", "--values", values,
+                                 "--api-versions=security.openshift.io/v1"}),
+                       "runAsUser"));
+}
+
+TEST_CASE("one release for the fleet covers every namespace and Lease") {
+  const Rendered chart({"{fleet: {enabled: true}, alerts: {enabled: true}, podMonitor: {enabled: true}}"});
+  CHECK(chart.kinds() == Words{"FlowSchema", "PodMonitor", "PrometheusRule"});
+  CHECK(chart.object("PodMonitor")["spec"]["namespaceSelector"]["any"].as<bool>());
+  const auto folder = scratch_directory("rules");
+  write_file(folder + "/rules.yaml", YAML::Dump(chart.object("PrometheusRule")["spec"]));
+  check_with_promtool(
+      {"test", "rules", write_file(folder + "/test.yaml", contents("tests/chart/fleet-alerts.yaml"))});
 }

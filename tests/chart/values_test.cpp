@@ -104,6 +104,9 @@ TEST_CASE("values that contradict the mode or the form stop the render, and are 
        "--leader-election-namespace=d]}}",
        {"lease.name (a)", "lease.namespace (b)"}},
       {"{mode: always-on, controller: {args: [--leader-election-id=web]}}", {"lease.name", "mode=always-on"}},
+      {"{mode: proxy, attach: web, fence: {enabled: true}, keeper: {pauseSignal: USR1}, "
+       "controller: {env: [{name: KUBERNETES_SERVICE_HOST, value: a}], ports: [{containerPort: 4041}]}}",
+       {"attach", "fence.enabled", "keeper.pauseSignal", "sidecar.env", "sidecar.proxyPort"}},
       {"volumes: [{name: leasekeeper}]", {"volumes"}},
       {"keeper: {watchLease: team/web}", {"keeper.watchLease", "lease.name"}},
       {"podSelector: {app: web}", {"podSelector", "controller.image.repository"}},
@@ -117,8 +120,8 @@ TEST_CASE("incomplete values and unsafe timings stop the render, and are named")
        {"controller.command", "service.ports", "service.enabled needs podSelector", "podMonitor.enabled"}},
       {"controller: {args: [--leader-election-namespace=$(POD_NAMESPACE)]}", {"lease.namespace"}},
       {"controller: {args: [--leader-elect-resource-name=lock]}", {"lease.namespace"}},
-      {"controller: {args: ['--probes=$(POD_IP):81'], livenessProbe: {httpGet: {port: 81}}}",
-       {"controller.livenessProbe", "loopback"}},
+      {"keeper: {observeOnly: true}", {"keeper.observeOnly", "mode=proxy"}},
+      {"{fleet: {enabled: true}, fence: {enabled: true}}", {"controller.image.repository", "fence.enabled"}},
       {"controller: {livenessProbe: {exec: {command: [/check]}}}", {"controller.livenessProbe", "httpGet"}},
       {"controller: {readinessProbe: {httpGet: {port: http}}}",
        {"controller.readinessProbe", "controller.ports"}},
@@ -136,8 +139,8 @@ TEST_CASE("incomplete values and unsafe timings stop the render, and are named")
 }
 
 TEST_CASE("keeper has a value for every flag of run that the chart does not set itself") {
-  const Names set_by_the_chart{"lease", "namespace", "identity", "kubeconfig", "context",
-                               "mode",  "share",     "attach",   "listen"};
+  const Names set_by_the_chart{"lease", "namespace", "identity", "kubeconfig",   "context",          "mode",
+                               "share", "attach",    "listen",   "proxy-listen", "write-kubeconfig", "hook"};
   Names flags;
   for (const auto& flag : cli::run_flags()) {
     if (!set_by_the_chart.contains(flag.name)) flags.insert("keeper." + camel_case(flag.name));

@@ -57,8 +57,10 @@ TEST_CASE("table: columns line up, whatever text they hold") {
 }
 
 TEST_CASE("status: a report counts only while its writer holds the Lease, and a request only in its term") {
-  Status status{.of_one_lease = true,
-                .leases = {{"l",
+  Status status{.namespace_name = "n",
+                .of_one_lease = true,
+                .leases = {{"n",
+                            "l",
                             {.holder = "a\"",
                              .term = 4,
                              .annotations = {{annotation::reported_by, "a\""},

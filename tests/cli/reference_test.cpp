@@ -1,25 +1,16 @@
 // Keeps docs/reference.md in step with the code, in both directions.
 #include <doctest/doctest.h>
-#include <re2/re2.h>
-
-#include <set>
 
 #include "cli/run_options.h"
 #include "keeper/routes.h"
 #include "support/files.h"
+#include "support/matches.h"
 
 namespace leasekeeper::cli {
 namespace {
 
-using Names = std::set<std::string>;
-
-Names matches(const std::string& text, const char* pattern) {
-  const RE2 expression(pattern);
-  Names found;
-  re2::StringPiece rest(text);
-  for (std::string match; RE2::FindAndConsume(&rest, expression, &match);) found.insert(match);
-  return found;
-}
+using support::matches;
+using support::Names;
 
 std::string section(const std::string& title) {
   const auto manual = support::contents("docs/reference.md");
@@ -49,7 +40,9 @@ TEST_CASE("reference: flags and their defaults") {
 }
 
 TEST_CASE("reference: metrics") {
-  const auto page = keeper::Metrics().text({}, "namespace", "name");
+  keeper::Metrics metrics;
+  metrics.count(relay::Counts{.requests = {{{"get", 200}, 1}}});
+  const auto page = metrics.text({}, "namespace", "name");
   CHECK(first_column("Metrics") == matches(page, R"(# TYPE (\S+))"));
 }
 
@@ -58,7 +51,8 @@ TEST_CASE("reference: routes") {
 }
 
 TEST_CASE("reference: decisions") {
-  CHECK(first_column("Decisions") == in_source("src/core/names.cpp", R"re(Kind::\w+: return "(\w+)")re"));
+  CHECK(first_column("Decisions") ==
+        in_source("src/core/reporting/names.cpp", R"re(Kind::\w+: return "(\w+)")re"));
 }
 
 TEST_CASE("reference: annotations") {
@@ -68,7 +62,7 @@ TEST_CASE("reference: annotations") {
 
 TEST_CASE("reference: the controller's variables") {
   CHECK(first_column("What the controller gets") ==
-        in_source("src/process/shim.cpp", R"re("(LEASEKEEPER_\w+)")re"));
+        in_source("src/process/child_controller.cpp", R"re("(LEASEKEEPER_\w+)")re"));
 }
 
 TEST_CASE("reference: exit codes") {

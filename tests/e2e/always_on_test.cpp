@@ -71,7 +71,9 @@ TEST_CASE("always-on: after a long outage the replicas restart one at a time") {
                           ReplicaOptions{.flags = always_on + ready_check + Words{"--max-outage", "3s"},
                                          .orders = {"ready=fail", "after=1s:ready=ok"}});
   }
-  for (const auto& replica : replicas) EVENTUALLY(replica.ready());
+  // A controller that has never had the API server has no caches to suspect.
+  for (const auto& replica : replicas)
+    EVENTUALLY(replica.ready() && !replica.status()["holder"].text().empty());
   for (auto& replica : replicas) replica.proxy().refuse();
   THROUGHOUT(past_expiry, site.record().runs().size() == 3);
   for (auto& replica : replicas) replica.proxy().heal();

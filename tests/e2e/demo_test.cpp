@@ -14,7 +14,7 @@ TEST_CASE("demo: Ctrl-C leaves no process and no file behind" * doctest::timeout
                 .log = scratch_directory("demo") + "/demo.log",
                 .environment = {{"TMPDIR", folder}}});
   eventually(
-      "the demo's controller works", [&] { return demo.logged("b stands by") || !demo.running(); }, 4min);
+      "the demo's controller works", [&] { return demo.logged("b runs too") || !demo.running(); }, 4min);
   const auto started = descendants(demo.pid());
   REQUIRE(started.size() >= 7);  // two servers, two keepers with their shims, and a controller
 

@@ -88,9 +88,9 @@ TEST_CASE("doctor: bad credentials and a server that is not there are faults") {
 TEST_CASE("doctor: get, create and update are enough, until a flag needs more") {
   const Site site(shared_api(), least_rights());
   const auto finished = doctor(site);
-  check_says(finished, 0, "warning  rights: may not watch leases");
-  check_says(finished, 0, "warning  rights: may not create events");
-  check_says(doctor(site, {"--label-pod"}), 1, "fault    rights: may not patch pods");
+  check_says(finished, 0, "warning  permissions: may not watch leases");
+  check_says(finished, 0, "warning  permissions: may not create events");
+  check_says(doctor(site, {"--label-pod"}), 1, "fault    permissions: may not patch pods");
   check_says(doctor(site, {"--metrics-url", "https://127.0.0.1:8443/metrics"}), 0, "may not get /metrics");
 }
 

@@ -54,6 +54,17 @@ void renew_lease_for(Duration span, const Site& site, const std::string& name, D
   }
 }
 
+std::vector<Json> events(const Site& site, const std::string& reason) {
+  return site.api().get(site.path("events") + "?fieldSelector=reason%3D" + reason)["items"].items();
+}
+
+std::string problem(const Replica& replica, const std::string& reason) {
+  for (const auto& one : replica.status()["problems"].items()) {
+    if (one["reason"].text() == reason) return one["message"].text();
+  }
+  return "";
+}
+
 int lines_logged(const Replica& replica, const std::string& text) {
   int count = 0;
   for (const auto& line : lines(replica.log())) count += contains(line, text) ? 1 : 0;

@@ -52,10 +52,34 @@ void create_lease(const Site& site, const std::string& name, const std::string& 
 // Renews a Lease for somebody else, for `span`, by a clock that is `skew` ahead.
 void renew_lease_for(Duration span, const Site& site, const std::string& name, Duration skew = 0s);
 
+// The Events in the site's namespace that have this reason.
+std::vector<Json> events(const Site& site, const std::string& reason);
+
+// What /status says of the replica's problem with this reason. Empty if it has none.
+std::string problem(const Replica& replica, const std::string& reason);
+
 // The lines of the keeper's log that hold `text`.
 int lines_logged(const Replica& replica, const std::string& text);
 
 }  // namespace leasekeeper::support
+
+// So that a failed comparison shows its values.
+template <>
+struct doctest::StringMaker<leasekeeper::Duration> {
+  static String convert(leasekeeper::Duration span) { return leasekeeper::format_duration(span).c_str(); }
+};
+template <>
+struct doctest::StringMaker<leasekeeper::Time> {
+  static String convert(leasekeeper::Time time) { return toString(time.time_since_epoch()); }
+};
+template <>
+struct doctest::StringMaker<leasekeeper::support::Words> {
+  static String convert(const leasekeeper::support::Words& words) {
+    std::string text;
+    for (const auto& word : words) text += " \"" + word + "\"";
+    return ("{" + text + " }").c_str();
+  }
+};
 
 #define E2E_QUOTE(...) #__VA_ARGS__
 #define E2E_DESCRIBE(line, text) __FILE__ ":" E2E_QUOTE(line) ": " text

@@ -1,5 +1,7 @@
 // Leases that others wrote.
-#include "e2e/e2e.h"
+#include <fmt/core.h>
+
+#include "e2e/commands.h"
 
 namespace leasekeeper::support {
 namespace {
@@ -95,6 +97,64 @@ TEST_CASE("foreign Lease: a standby that finds it gone waits for --max-lease-dur
   CHECK(pair.b.await_run(1).start.time >= deleted + 8s);
   pair.a.proxy().heal();
   EVENTUALLY(!alive(pair.first.pid()));
+}
+
+// Replica a stretches its Lease and is cut off. `change` then gets a copy from before the stretch.
+void check_stretch_is_waited_out(const std::function<void(Pair&, const Json& copy)>& change) {
+  Pair pair({.flags = {"--slow-latency", "250ms"}});
+  pair.site.await_renewals(1);
+  const Json copy = pair.site.lease();
+  pair.a.proxy().delay_replies(900ms);
+  EVENTUALLY(pair.a.decisions("Stretched") > 0);
+  pair.a.await_work();
+  pair.a.proxy().refuse();
+  change(pair, copy);
+  pair.b.await_run(1);
+  CHECK(stopped(pair.first.pid()));
+}
+
+TEST_CASE("promise 1: a stretched Lease is re-created from an old copy") {
+  check_stretch_is_waited_out([](Pair& pair, const Json& copy) { pair.site.re_create_lease(copy); });
+}
+
+TEST_CASE("promise 1: a stretched Lease is re-created from an old copy before the standby has ever seen it") {
+  check_stretch_is_waited_out([](Pair& pair, const Json& copy) {
+    pair.b.keeper().signal(SIGKILL);
+    pair.site.re_create_lease(copy);
+    pair.b.start_keeper();
+  });
+}
+
+TEST_CASE("promise 1: a stretched Lease is overwritten with an old copy") {
+  check_stretch_is_waited_out([](Pair& pair, const Json& copy) {
+    pair.site.api().patch(pair.site.lease_path(),
+                          fmt::format(R"({{"metadata":{{"annotations":{}}},"spec":{}}})",
+                                      copy["metadata"]["annotations"].dump(), copy["spec"].dump()));
+  });
+}
+
+TEST_CASE("promise 1: a stretched Lease is shortened by hand") {
+  check_stretch_is_waited_out([](Pair& pair, const Json&) {
+    pair.site.api().patch(pair.site.lease_path(), R"({"spec":{"leaseDurationSeconds":4}})");
+  });
+}
+
+TEST_CASE(
+    "foreign Lease: an absurd duration is waited for and reported everywhere with a remedy that works") {
+  ExclusiveSite site;
+  create_lease(site, site.lease_name(), "gone", 2147483647, "2020-01-01T00:00:00.000000Z");
+  const Replica a(site, "a", {.flags = {"--max-lease-duration", "5s"}});
+  EVENTUALLY(contains(problem(a, "long-wait"), "leaseDurationSeconds"));
+  CHECK(a.metric("leasekeeper_problem", "long-wait") == 1);
+  EVENTUALLY(lines_logged(a, "Blocked: gone") == 1);
+  EVENTUALLY(events(site, "Blocked").size() == 1);
+  check_says(on_lease(site, {"status"}), 0, "leaseDurationSeconds");
+  check_says(on_lease(site, {"doctor"}), 1, "leaseDurationSeconds");
+  CHECK(a.runs().empty());
+
+  site.api().patch(site.lease_path(), R"({"spec":{"leaseDurationSeconds":4}})");
+  a.await_run(1);
+  CHECK(problem(a, "long-wait") == "");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// usage: e2e-tests [--jobs=N] [PART OF A NAME] [DOCTEST OPTION...]
+// usage: e2e-tests [--jobs=N] [--times=N] [PART OF A NAME] [DOCTEST OPTION...]
 //
 // Starts one API server, and runs each case against it in a copy of this program.
 #define DOCTEST_CONFIG_IMPLEMENT
@@ -33,6 +33,7 @@ struct Case {
 
 struct Settings {
   std::size_t jobs = 8;  // Cases mostly wait.
+  int times = 1;         // More, to catch a case that seldom fails.
   Words doctest_arguments;
 };
 
@@ -55,8 +56,11 @@ REGISTER_REPORTER("cases", 0, CaseLister);
 Settings read_settings(const Words& arguments) {
   Settings settings;
   for (const auto& argument : arguments) {
+    const auto number = [&] { return std::max(1, std::stoi(argument.substr(argument.find('=') + 1))); };
     if (argument.starts_with("--jobs=")) {
-      settings.jobs = std::max(1, std::stoi(argument.substr(argument.find('=') + 1)));
+      settings.jobs = number();
+    } else if (argument.starts_with("--times=")) {
+      settings.times = number();
     } else {
       settings.doctest_arguments.push_back(argument.starts_with('-') ? argument
                                                                      : "--test-case=*" + argument + "*");
@@ -92,7 +96,8 @@ class RunningCase {
                   .log = scratch_directory("case") + "/output",
                   .environment = {{api_variable, api.directory()},
                                   {"TMPDIR", scratch_directory("tmp")},
-                                  {"KEEP_SCRATCH", environment("KEEP_SCRATCH")}}}) {}
+                                  {"KEEP_SCRATCH", environment("KEEP_SCRATCH")},
+                                  {"E2E_BINARY", environment("E2E_BINARY")}}}) {}
 
   // Nothing while it runs. Otherwise it reports the case, and says whether it passed.
   std::optional<bool> finish() {
@@ -135,7 +140,8 @@ class StallWatch {
 };
 
 int run_all(const Settings& settings) {
-  Doctest(settings.doctest_arguments + Words{"--list-test-cases", "--reporters=cases"}).run();
+  for (int time = 0; time < settings.times; ++time)
+    Doctest(settings.doctest_arguments + Words{"--list-test-cases", "--reporters=cases"}).run();
   if (selected.empty()) throw std::runtime_error("no case matches; --list-test-cases shows their names");
   std::stable_sort(selected.begin(), selected.end(), [](auto& a, auto& b) { return a.limit > b.limit; });
   fmt::print("Starting etcd and kube-apiserver for {} cases\n", selected.size());
@@ -144,6 +150,7 @@ int run_all(const Settings& settings) {
 
   std::list<RunningCase> running;
   Words failed;
+  Words repeated;
   std::deque<Case> waiting(selected.begin(), selected.end());
   StallWatch stalls;
   for (; !waiting.empty() || !running.empty(); sleep_for(100ms)) {
@@ -158,14 +165,16 @@ int run_all(const Settings& settings) {
       if (stalls.last() > one.started() && one.test().repeats < most_repeats && !one.ran_two_at_once()) {
         fmt::print("The machine was overloaded during that case, so it is run again.\n");
         ++waiting.emplace_back(one.test()).repeats;
+        repeated.push_back(one.test().name);
       } else {
         failed.push_back(one.test().name);
       }
       return true;
     });
   }
+  for (const auto& name : repeated) fmt::print("rerun: {}\n", name);
   for (const auto& name : failed) fmt::print("failed: {}\n", name);
-  fmt::print("{} passed, {} failed\n", selected.size() - failed.size(), failed.size());
+  fmt::print("cases: {} passed, {} failed\n", selected.size() - failed.size(), failed.size());
   return failed.empty() ? 0 : 1;
 }
 

@@ -8,10 +8,6 @@
 namespace leasekeeper::support {
 namespace {
 
-std::vector<Json> events(const Site& site, const std::string& reason) {
-  return site.api().get(site.path("events") + "?fieldSelector=reason%3D" + reason)["items"].items();
-}
-
 std::string role_label(const Site& site, const std::string& pod) {
   return site.api().get(site.path("pods") + "/" + pod)["metadata"]["labels"]["leasekeeper.io/role"].text();
 }
@@ -167,6 +163,16 @@ TEST_CASE("rights: a check that cannot be read is named once and restarts nothin
   THROUGHOUT(3s, a.runs().size() == 1);
   CHECK(lines_logged(a, "--metrics-url cannot be read") == 1);
   CHECK(lines_logged(a, "not allowed to get leases") == 1);
+}
+
+TEST_CASE("events: the last one before the exit is delivered") {
+  ExclusiveSite site;
+  Replica a(site, "a", {.flags = {"--restart", "never"}});
+  a.tell("exit=3");
+  CHECK(a.keeper().wait() == 3);
+  REQUIRE(events(site, "Exited").size() == 1);
+  CHECK(events(site, "Exited")[0]["type"].text() == "Warning");
+  CHECK(events(site, "Released").size() == 1);
 }
 
 }  // namespace

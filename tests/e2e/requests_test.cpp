@@ -130,5 +130,18 @@ TEST_CASE("request: without a keeper, a user who may not update is told so") {
   check_says(on_lease(site, {"restart"}), 1, "not allowed to update");
 }
 
+TEST_CASE("pause: past --max-outage the controller is killed and a fresh one follows the resume") {
+  ExclusiveSite site;
+  const Replica a(site, "a", {.flags = {"--max-outage", "3s"}});
+  const Run first = a.await_run(1);
+  check_says(on_lease(site, {"pause"}), 0, "paused until");
+  EVENTUALLY(!alive(first.pid()));
+  EVENTUALLY(contains(problem(a, "long-wait"), "leasekeeper resume"));
+  CHECK(a.runs().size() == 1);
+  check_says(on_lease(site, {"resume"}), 0, "resumed");
+  a.await_run(2);
+  CHECK(a.runs().at(0).count("SIGCONT") == 0);
+}
+
 }  // namespace
 }  // namespace leasekeeper::support

@@ -4,8 +4,8 @@
 
 #include "fuzz/fuzz.h"
 #include "inject/inject.h"
-#include "inject/yaml/documents.h"
-#include "inject/yaml/reader.h"
+#include "yaml/documents.h"
+#include "yaml/reader.h"
 
 namespace leasekeeper::inject {
 namespace {
@@ -20,8 +20,8 @@ std::optional<std::string> attempt(std::string_view input, const Request& reques
 
 std::vector<Node> objects_in(const std::string& text) {
   std::vector<Node> objects;
-  for (const auto& document : split_documents(text)) {
-    if (auto node = read_yaml(document.body)) objects.push_back(std::move(node));
+  for (const auto& document : yaml::split_documents(text)) {
+    if (auto node = yaml::read_yaml(document.body)) objects.push_back(std::move(node));
   }
   return objects;
 }
@@ -43,7 +43,7 @@ void check(std::string_view input) {
   EXPECT(restored);
   const auto before = objects_in(*original);
   const auto after = objects_in(*restored);
-  EXPECT(std::equal(before.begin(), before.end(), after.begin(), after.end(), same));
+  EXPECT(std::equal(before.begin(), before.end(), after.begin(), after.end(), yaml::same));
 
   request.output = Output::patch;
   if (const auto patch = attempt(input, request)) {

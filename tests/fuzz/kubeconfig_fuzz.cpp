@@ -10,7 +10,9 @@
 namespace leasekeeper {
 namespace {
 
-const std::string path = "/fuzz/config";
+// Any regular file that exists. Another path would be taken for a pipe, and only the first input would be
+// read.
+const std::string path = "/proc/version";
 std::string content;
 
 }  // namespace
@@ -18,8 +20,8 @@ std::string content;
 // In place of base/file.cpp, so that no path in an input reaches a real file.
 std::string read_file(const std::string& name, std::size_t /*limit*/) {
   if (name == path) return content;
-  if (name == "/fuzz/token") return "token\n";
-  if (name == "/fuzz/pem") return "-----BEGIN X-----\n-----END X-----\n";
+  if (name.ends_with("/token")) return "token\n";
+  if (name.ends_with("/pem")) return "-----BEGIN X-----\n-----END X-----\n";
   throw std::system_error(ENOENT, std::generic_category(), "cannot read " + name);
 }
 
@@ -34,7 +36,12 @@ std::optional<std::string> load(std::string text) {
     const auto cluster = kube::load_cluster({.kubeconfig = path, .service_account = "/fuzz/absent"});
     EXPECT(kube::url_problem(cluster.server + "/version").empty());
     EXPECT(kube::parse_url(cluster.server + "/version")->path.ends_with("/version"));
-    EXPECT(cluster.server.starts_with("https://") || (cluster.token.empty() && cluster.headers.empty()));
+    // As in client-go, a name to impersonate is no credential.
+    const bool has_credentials =
+        !cluster.token.empty() || !cluster.tls.key.empty() || cluster.plugin ||
+        std::any_of(cluster.headers.begin(), cluster.headers.end(),
+                    [](const auto& header) { return !header.starts_with("Impersonate-"); });
+    EXPECT(cluster.server.starts_with("https://") || !has_credentials);
     EXPECT(!cluster.plugin || !cluster.plugin->command.front().empty());
     auto sent =
         cluster.server + cluster.token + cluster.tls_server_name + cluster.proxy + cluster.namespace_name;
@@ -42,7 +49,7 @@ std::optional<std::string> load(std::string text) {
     EXPECT(printable(sent) == sent);
     return sent + cluster.tls.authority + cluster.tls.key;
   } catch (const std::runtime_error& error) {
-    EXPECT(std::string_view(error.what()).find("/fuzz/") != std::string_view::npos);
+    EXPECT(std::string_view(error.what()).find(path) != std::string_view::npos);
     return std::nullopt;
   }
 }
@@ -50,6 +57,7 @@ std::optional<std::string> load(std::string text) {
 void check(std::string_view input) {
   const std::string text(input);
   const auto cluster = load(text);
+  EXPECT(!load("["));
   const auto is_plain = [](char letter) { return letter == '\n' || (letter >= ' ' && letter <= '~'); };
   if (!cluster || !std::all_of(text.begin(), text.end(), is_plain)) return;
 

@@ -15,9 +15,9 @@ void check(std::string_view input) {
   const auto again = decode(text);
   EXPECT(again && encode(*again) == text);
 
-  if (const auto* order = std::get_if<Order>(&*message)) {
-    EXPECT(*order == std::get<Order>(*again));
-    EXPECT(is_sane(order->permit.until) && is_sane(order->permit.latest));
+  if (const auto* order = std::get_if<DesiredState>(&*message)) {
+    EXPECT(*order == std::get<DesiredState>(*again));
+    EXPECT(is_sane(order->permit.until) && is_sane(order->permit.backstop_at));
   } else if (const auto* report = std::get_if<Report>(&*message)) {
     EXPECT(*report == std::get<Report>(*again));
     EXPECT(is_sane(report->until) && is_sane(report->started_at));

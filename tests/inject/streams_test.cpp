@@ -155,7 +155,9 @@ TEST_CASE("inject: in any layout, nothing else changes and everything can be tak
 TEST_CASE("inject: comments, anchors and spelling stay in a changed document") {
   const auto once = transform(sample("values"), lease).text;
   const auto unknown = sample("values").find("unknown:");
-  CHECK(contains(once, sample("values").substr(unknown, sample("values").find("containers:") - unknown)));
+  CHECK(contains(once, sample("values").substr(unknown, sample("values").find("  template:") - unknown)));
+  CHECK(
+      contains(once, R"(metadata: {labels: {app: values, version: "010", leasekeeper.io/sidecar: "true"}})"));
   CHECK(once.starts_with("# Values whose"));
 }
 

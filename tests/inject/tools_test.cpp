@@ -107,7 +107,7 @@ TEST_CASE("inject: live objects can be injected and restored through kubectl get
 
   for (const std::string format : {"--output=yaml", "--output=json"}) {
     kubectl(site, {"apply", "--filename=-"},
-            inject(kubectl(site, {"get", "deployments,services", format}), lease));
+            inject(kubectl(site, {"get", "deployments,services", format}), lease + Words{"--label-pod"}));
     CHECK(contains(specs(), "--lease=own"));
     CHECK(contains(specs(), "leasekeeper.io/role"));
     kubectl(site, {"replace", "--filename=-"},
@@ -121,11 +121,11 @@ TEST_CASE("inject: a keeper with the emitted flags needs no more than the emitte
   const auto input =
       replace_all(in_site(site, "operator", "widget-system"), "serviceAccountName: widget-controller-manager",
                   "serviceAccountName: controller");
-  kubectl(site, {"apply", "--filename=-"}, inject(input, lease + Words{"--output=rbac"}));
+  kubectl(site, {"apply", "--filename=-"}, inject(input, lease + Words{"--label-pod", "--output=rbac"}));
   site.create_pod("a");
 
   ReplicaOptions options{.form = Form::sidecar};
-  for (const auto& word : as_read(site, inject(input, lease))
+  for (const auto& word : as_read(site, inject(input, lease + Words{"--label-pod"}))
                               .at(2)["spec"]["template"]["spec"]["initContainers"]
                               .items()
                               .at(0)["args"]
@@ -154,6 +154,18 @@ TEST_CASE("inject: kubectl reads the same values before and after") {
   }
 }
 
+TEST_CASE("inject: --check finds a stale patch") {
+  const auto patch =
+      write_file(scratch_directory("overlay") + "/patch.yaml",
+                 "# generated\n" + inject(sample("operator"), lease + Words{"--output=patch"}));
+  const auto check = Words{built("leasekeeper"), "inject", "--check", patch} + lease;
+  CHECK(run(check, {}, sample("operator")).status == 0);
+  check_says(
+      run(check, {},
+          replace_all(sample("operator"), "- --leader-elect\n", "- --leader-elect\n        - --new\n")),
+      1, "is stale");
+}
+
 TEST_CASE("inject: Kustomize makes the same objects of the patch") {
   Site site(shared_api());
   const auto folder = scratch_directory("overlay");
@@ -164,7 +176,7 @@ TEST_CASE("inject: Kustomize makes the same objects of the patch") {
       replace_all(sample("operator"), "      containers:\n",
                   "      initContainers: [{name: b, image: b}, {name: a, image: a}]\n      containers:\n");
   REQUIRE(prepared != sample("operator"));
-  for (const auto& [base, flags] : {std::pair{prepared, lease}, {others, {}}}) {
+  for (const auto& [base, flags] : {std::pair{prepared, lease}, {others, {}}, {prepared, {}}}) {
     write_file(folder + "/base.yaml", base);
     write_file(folder + "/patch.yaml", inject(base, flags + Words{"--output=patch"}));
     write_file(folder + "/rbac.yaml", inject(base, flags + Words{"--output=rbac"}));
@@ -195,8 +207,10 @@ TEST_CASE("inject: it is a post-renderer for Helm 3 and Helm 4, and its refusals
     CHECK(contains(output, "- --restart-on-log=a, $HOME\n"));
     CHECK(contains(output, "kind: RoleBinding"));
     CHECK_FALSE(contains(inject(output, {"--remove"}), "leasekeeper"));
-    check_says(run(Words{"bash", "-c", "set -o pipefail; \"$@\" 2>&1 | cat", "-"} + render, user), 1,
-               "give --lease NAME");
+    check_says(run(Words{"bash", "-c", "set -o pipefail; \"$@\" 2>&1 | cat", "-"} + render +
+                       Words{"--post-renderer-args=--mode=exclusive"},
+                   user),
+               1, "give --lease NAME");
   }
 }
 
@@ -208,7 +222,7 @@ TEST_CASE("inject: an error leaves no partial output") {
     CHECK(finished.output.empty());
   };
   fails({}, sample("flux") + "---\na: [\n", 1, "document 6");
-  fails({}, sample("flux") + "---\n" + sample("operator"), 2, "give --lease NAME");
+  fails({"--mode=exclusive"}, sample("flux") + "---\n" + sample("operator"), 2, "give --lease NAME");
   fails({"absent.yaml"}, "", 1, "absent.yaml");
   fails({"/dev/zero"}, "", 1, "limit of 134217728 bytes");
   fails({"--remove", "--output=patch"}, "", 2, "--output");

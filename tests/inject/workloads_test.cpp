@@ -1,106 +1,26 @@
-// What injection decides. The output is read with yaml-cpp, which shares no code with inject's own reader.
-#include <fmt/format.h>
-#include <yaml-cpp/yaml.h>
-
-#include <algorithm>
-
-#include "inject/injection.h"
+// What injection decides for exclusive and always-on mode.
+#include "inject/injected.h"
 
 namespace leasekeeper::support {
 namespace {
 
-const Words lease = {"--lease=own"};
-const Words shim = {"/run/leasekeeper/leasekeeper", "shim", "--"};
-
-// Each argument is more entries for a flow mapping, ending in a comma.
-std::string deployment(const std::string& container = "", const std::string& pod = "",
-                       const std::string& annotations = "") {
-  return fmt::format(
-      R"(---
-apiVersion: apps/v1
-kind: Deployment
-metadata: {{name: web, namespace: team, annotations: {{{}}}}}
-spec:
-  replicas: 2
-  template:
-    metadata: {{labels: {{app: web}}}}
-    spec: {{{} containers: [{{name: main, image: web, {}}}]}}
-)",
-      annotations, pod,
-      contains(container, "args:") ? container : container + " command: [/web], args: [--leader-elect]");
-}
-
-const std::string service =
-    "---\n{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}}}\n";
-
-class Injected {
- public:
-  explicit Injected(const std::string& input, const Words& flags = {}, std::string name = "")
-      : result_(transform(input, flags)), objects_(YAML::LoadAll(result_.text)), name_(std::move(name)) {}
-
-  YAML::Node object(const std::string& kind, const std::string& name = "") const {
-    for (const auto& object : objects_) {
-      if (object.IsMap() && object["kind"].Scalar() == kind &&
-          (name.empty() || object["metadata"]["name"].Scalar() == name))
-        return object;
-    }
-    throw std::runtime_error("no " + kind + " " + name);
-  }
-  YAML::Node pod() const { return object("Deployment", name_)["spec"]["template"]["spec"]; }
-  YAML::Node controller() const { return pod()["containers"][0]; }
-  YAML::Node sidecar() const { return pod()["initContainers"][0]; }
-  Words command() const { return controller()["command"].as<Words>(); }
-  Words args() const { return controller()["args"].as<Words>(); }
-  Words flags() const { return sidecar()["args"].as<Words>(); }
-  bool has(const std::string& flag) const { return std::ranges::count(flags(), flag) == 1; }
-  bool says(const std::string& text) const {
-    return contains(fmt::to_string(fmt::join(result_.notices, "\n")), text);
-  }
-
-  std::string variable(const std::string& name) const {
-    for (const auto& variable : sidecar()["env"]) {
-      if (variable["name"].Scalar() == name) return variable["value"].Scalar();
-    }
-    return "";
-  }
-
-  // Each as "NAMESPACE RESOURCE[/NAME] VERB,VERB".
-  Words rights() const {
-    Words rights;
-    for (const auto& role : objects_) {
-      if (!role.IsMap() || role["kind"].Scalar() != "Role") continue;
-      for (const auto& rule : role["rules"]) {
-        rights.push_back(fmt::format("{} {}{} {}", role["metadata"]["namespace"].Scalar(),
-                                     rule["resources"][0].Scalar(),
-                                     rule["resourceNames"] ? "/" + rule["resourceNames"][0].Scalar() : "",
-                                     fmt::join(rule["verbs"].as<Words>(), ",")));
-      }
-    }
-    return rights;
-  }
-
- private:
-  inject::Result result_;
-  std::vector<YAML::Node> objects_;
-  std::string name_;
-};
+const Words exclusive = {"--mode=exclusive"};
 
 TEST_CASE("inject: a kubebuilder operator needs only its Lease's name") {
   const Injected out(sample("operator"), lease);
   CHECK(out.command() == shim + Words{"/manager"});
   CHECK(out.args().at(1) == "--leader-elect=false");
-  CHECK(out.flags() == Words{"run", "--health-url=http://127.0.0.1:8081/healthz", "--label-pod",
-                             "--lease=own", "--probe-interval=20s",
-                             "--ready-url=http://127.0.0.1:8081/readyz", "--share=/run/leasekeeper",
-                             "--start-timeout=75s", "--stop-timeout=8s"});
+  CHECK(out.flags() == Words{"run", "--health-url=http://127.0.0.1:8081/healthz", "--lease=own",
+                             "--probe-interval=20s", "--ready-url=http://127.0.0.1:8081/readyz",
+                             "--share=/run/leasekeeper", "--start-timeout=75s", "--stop-timeout=8s"});
   CHECK_FALSE(out.controller()["livenessProbe"]);
   CHECK_FALSE(out.controller()["readinessProbe"]);
   CHECK(out.sidecar()["restartPolicy"].Scalar() == "Always");
   CHECK(out.controller()["volumeMounts"][0]["name"].Scalar() == out.pod()["volumes"][0]["name"].Scalar());
-  CHECK(out.object("Service")["spec"]["selector"]["leasekeeper.io/role"].Scalar() == "leader");
+  CHECK_FALSE(out.object("Service")["spec"]["selector"]["leasekeeper.io/role"]);  // It is for metrics.
   CHECK(out.object("RoleBinding")["subjects"][0]["name"].Scalar() == "widget-controller-manager");
   CHECK(out.rights() == Words{"widget-system leases/own get,update,watch", "widget-system leases create",
-                              "widget-system events create", "widget-system pods patch"});
+                              "widget-system events create"});
 }
 
 TEST_CASE("inject: Flux keeps its Leases, timings and grace periods") {
@@ -118,7 +38,7 @@ TEST_CASE("inject: Flux keeps its Leases, timings and grace periods") {
   CHECK(Injected(sample("flux"), {}, "notification-controller").has("--label-pod"));
 
   const auto sharded = edited(sample("flux"), "--log-encoding=json", "--watch-label-selector=shard=a");
-  check_refused(sharded, {}, "because of its --watch-label-selector");
+  check_refused(sharded, exclusive, "because of its --watch-label-selector");
   CHECK(Injected(sharded, {"--workload=source-controller", "--lease=hashed"}).has("--lease=hashed"));
 }
 
@@ -160,7 +80,7 @@ TEST_CASE("inject: ingress-nginx is attached to, and no argument of the keeper m
   CHECK(out.variable("LEASEKEEPER_MAX_OUTAGE") == "0");
   CHECK(out.says("--update-status-on-shutdown=false"));
   CHECK(out.sidecar()["securityContext"]["runAsUser"].as<int>() == 101);
-  CHECK_FALSE(out.sidecar()["readinessProbe"]);
+  CHECK(out.sidecar()["readinessProbe"]["httpGet"]["path"].Scalar() == "/in-service");
   CHECK(out.controller()["livenessProbe"]);
   CHECK_FALSE(out.controller()["command"]);
 
@@ -187,15 +107,15 @@ TEST_CASE("inject: the power manager's election is on unless it is turned off") 
 }
 
 TEST_CASE("inject: what it does not know, it asks for") {
-  check_refused(deployment(), {}, "give --lease NAME");
+  check_refused(deployment(), exclusive, "give --lease NAME");
   check_refused(deployment("args: [--leader-elect]"), lease, "give --entrypoint");
   check_refused(deployment("command: [/web], args: []"), lease, "--election-off=");
   check_refused(deployment("command: [sh, -c], args: [web --leader-elect]"), lease, "a shell script");
-  check_refused(deployment("command: [/web], args: [--leader-elect, --leader-election-id=$(ID)]"), {},
+  check_refused(deployment("command: [/web], args: [--leader-elect, --leader-election-id=$(ID)]"), exclusive,
                 "give --lease");
   check_refused(deployment("command: [/web], args: [--leader-elect]}, {name: b, args: [--leader-elect]"),
                 lease, "--container with one of main, b");
-  check_refused(deployment("args: []") + edited(deployment("args: []"), "name: web", "name: b"), {},
+  check_refused(deployment("args: []") + edited(deployment("args: []"), "name: web", "name: b"), exclusive,
                 "give --workload with one of Deployment/web, Deployment/b");
   check_refused(edited(deployment("command: [/web], args: [--leader-elect, --leader-election-namespace=far]"),
                        "namespace: team,", ""),
@@ -205,7 +125,7 @@ TEST_CASE("inject: what it does not know, it asks for") {
                 lease + Words{"--election-off=--leader-elect=false"}, "a shell script");
   const auto scheduler =
       deployment("command: [/web], args: [--leader-elect, --leader-elect-resource-name=mine]");
-  check_refused(scheduler, {}, "give --namespace");
+  check_refused(scheduler, exclusive, "give --namespace");
   CHECK(Injected(scheduler, {"--namespace=kube-system"}).has("--lease=mine"));
   check_refused(deployment("env: [{name: KUBECONFIG, valueFrom: {secretKeyRef: {name: s, key: k}}}],"), lease,
                 "the path of its kubeconfig");
@@ -309,13 +229,13 @@ TEST_CASE("inject: probes that the keeper cannot make stay where they can") {
       "livenessProbe: {exec: {command: [check]}}, startupProbe: {tcpSocket: {port: 1}, failureThreshold: "
       "30}, "
       "readinessProbe: {httpGet: {port: 8443, scheme: HTTPS, path: ready}}, lifecycle: {postStart: {}},");
-  const Injected exclusive(input, lease);
-  CHECK_FALSE(exclusive.controller()["livenessProbe"]);
-  CHECK_FALSE(exclusive.controller()["startupProbe"]);
-  CHECK(exclusive.says("its livenessProbe is dropped"));
-  CHECK(exclusive.says("postStart"));
-  CHECK(exclusive.has("--ready-url=https://127.0.0.1:8443/ready"));
-  CHECK(exclusive.has("--start-timeout=330s"));
+  const Injected alone(input, lease);
+  CHECK_FALSE(alone.controller()["livenessProbe"]);
+  CHECK_FALSE(alone.controller()["startupProbe"]);
+  CHECK(alone.says("its livenessProbe is dropped"));
+  CHECK(alone.says("postStart"));
+  CHECK(alone.has("--ready-url=https://127.0.0.1:8443/ready"));
+  CHECK(alone.has("--start-timeout=330s"));
 
   const Injected always_on(input, {"--mode=always-on"});
   CHECK(always_on.controller()["livenessProbe"]);
@@ -324,8 +244,8 @@ TEST_CASE("inject: probes that the keeper cannot make stay where they can") {
   const auto off_loopback = deployment(
       "command: [/web], args: [--leader-elect, '--probes=$(POD_IP):81'], livenessProbe: {httpGet: {port: "
       "81}}");
-  CHECK(Injected(off_loopback, lease).says("its livenessProbe is dropped"));
-  CHECK(Injected(off_loopback, {"--mode=always-on"}).controller()["livenessProbe"]);
+  CHECK(Injected(off_loopback, lease).has("--health-url=http://127.0.0.1:81/"));
+  CHECK(contains(transform(off_loopback, lease).text, "status.podIP"));
 }
 
 TEST_CASE("inject: flags beat annotations, which choose workloads and beat the profile") {
@@ -445,6 +365,18 @@ TEST_CASE("inject: somebody else's Role of the same name is not replaced") {
 
   const auto twin = edited(sample("power-manager"), "kind: Deployment", "kind: StatefulSet");
   check_refused(sample("power-manager") + "---\n" + twin, {}, "would replace that of Deployment/");
+}
+
+TEST_CASE(
+    "inject: the sidecar is always told the namespace, so that a kubeconfig's context cannot choose it") {
+  const auto is_told = [](const std::string& text) {
+    return contains(text, "name: LEASEKEEPER_NAMESPACE") && contains(text, "$(POD_NAMESPACE)");
+  };
+  CHECK(is_told(transform(deployment(), lease).text));
+  CHECK(is_told(transform(sample("ingress-nginx")).text));
+  const auto elsewhere = transform(deployment(), lease + Words{"--namespace=other"}).text;
+  CHECK(contains(elsewhere, "--namespace=other"));
+  CHECK_FALSE(is_told(elsewhere));
 }
 
 }  // namespace

@@ -24,12 +24,12 @@ void check_refused(const Words& words) {
 TEST_CASE("run options: the defaults are the documented ones") {
   const auto options = read({"--", "manager", "--lease", "its own"});
   const auto& settings = options.settings;
-  CHECK(options.lease == "name");
+  CHECK(options.settings.lease == "name");
   CHECK(options.command == Words{"manager", "--lease", "its own"});
   CHECK(options.listen.host == "");
   CHECK(options.listen.port == 4040);
   CHECK(settings.form == Form::wrapper);
-  CHECK(settings.exclusive());
+  CHECK(settings.guard.mode == Mode::exclusive);
   CHECK(settings.timings.lease_duration == 15s);
   CHECK(settings.timings.renew_deadline == 10s);
   CHECK(settings.timings.retry_period == 2s);
@@ -61,7 +61,7 @@ TEST_CASE("run options: a flag beats its variable and a list has one value a lin
 
   const auto options = read_run_options(arguments);
   CHECK(options.settings.max_restarts == 2);
-  CHECK(options.label_pod);
+  CHECK(options.settings.label_pod);
   CHECK_FALSE(options.settings.evict_when_stuck);
   CHECK(options.log_patterns == Words{"a,b", "c d"});
 }

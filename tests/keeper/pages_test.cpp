@@ -13,10 +13,10 @@ using support::contains;
 using Kind = Decision::Kind;
 
 struct Routes {
-  Page get(std::string_view path) { return route(path, {options, namespace_name, status, journal, metrics}); }
+  Page get(std::string_view path) { return route(path, {options, lease, status, journal, metrics}); }
 
-  Options options{.lease = "name"};
-  std::string namespace_name = "ns";
+  Options options{.settings = {.lease = "name"}};
+  LeaseName lease{"ns", "name"};
   Status status;
   Journal journal;
   Metrics metrics;
@@ -84,8 +84,10 @@ TEST_CASE("controller metrics: 429s are summed and the longest item is found how
   const std::string page = R"(# HELP rest_client_requests_total code="429" 1000
 rest_client_requests_total{code="200",host="a",method="GET"} 429
 rest_client_requests_total{code="429",host="a",method="GET"} 3
-rest_client_requests_total{host="} 7",code="429"} 1.2e+01 1700000000000
-rest_client_requests_total{code="429"}	5)"
+rest_client_requests_total{host="a",note="} 7",code="429"} 1.2e+01 1700000000000
+rest_client_requests_total{code="429",host="other"} 100
+rest_client_requests_total{code="429",host="a",method="POST"} 100
+my_rest_client_requests_total{code="429",host="a"}	5)"
                            "\r\n"
                            R"(workqueue_longest_running_processor_seconds{name="b"} 0.25
 workqueue_longest_running_processor_seconds 0.5
@@ -102,7 +104,7 @@ TEST_CASE("controller metrics: what only looks like those metrics raises no alar
   const std::string requests = "rest_client_requests_total";
   for (const std::string& line :
        {item + " NaN", item + " +Inf", item + " -5", item + " 1e999", item, item + "{ 5", item + "_sum 5",
-        item + "5", "my_" + item + " 5", requests + " 5", requests + R"({status_code="429"} 5)",
+        item + "5", "my" + item + " 5", requests + " 5", requests + R"({status_code="429"} 5)",
         requests + R"({host=",code=\"429\""} 5)",
         item + "{name=\"" + std::string(MetricsScanner::longest_line, 'x') + "\"} 5"}) {
     for (const std::size_t piece : {1, 7, 100'000}) {
@@ -111,6 +113,21 @@ TEST_CASE("controller metrics: what only looks like those metrics raises no alar
     }
   }
   CHECK(scan(item + " 1e300").longest_work_item == longest_duration);
+}
+
+TEST_CASE(
+    "controller metrics: the API server's host counts, a prefix is allowed, and an elector on our Lease "
+    "shows") {
+  MetricsScanner scanner("api:443", "ours");
+  scanner.feed(R"(rest_client_requests_total{code="429",host="busy:443"} 100
+rest_client_requests_total{code="429",host="api:443"} 2
+leader_election_master_status{name="ours"} 0
+my_workqueue_longest_running_processor_seconds 5)");
+  const auto found = scanner.finish();
+  CHECK(found.throttled_requests == 2);
+  CHECK(found.longest_work_item == 5s);
+  CHECK(found.campaigns);
+  CHECK_FALSE(scan(R"(leader_election_master_status{name="other"} 1)").campaigns);
 }
 
 TEST_CASE("controller metrics: a page with no end is refused at the limit") {

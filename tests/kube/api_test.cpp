@@ -111,7 +111,9 @@ TEST_CASE_FIXTURE(Mock, "api: unreachable means that nothing was sent") {
   CHECK(read().outcome == Outcome::unreachable);
 
   // The second request reaches a server that hangs up and stops listening. libcurl then sends it again.
-  answer("HTTP/1.1 409 \r\nContent-Length: 0\r\n\r\n");
+  serve([](const std::string& head, const auto& send) {
+    if (head.starts_with("GET")) send("HTTP/1.1 409 \r\nContent-Length: 0\r\n\r\n");
+  });
   REQUIRE(read().outcome == Outcome::conflict);
   call = client.write({}, patient, keep);
   for (int turn = 0; turn < 3; ++turn) run_until(loop, [] { return true; });

@@ -8,15 +8,6 @@ namespace {
 
 constexpr Duration longer_than_the_lease = default_timings.lease_duration + 2s;
 
-class StoppedApiServer {
- public:
-  StoppedApiServer() { ::kill(pid_, SIGSTOP); }
-  ~StoppedApiServer() { ::kill(pid_, SIGCONT); }
-
- private:
-  pid_t pid_ = std::stoi(contents(shared_api().directory() + "/kube-apiserver.pid"));
-};
-
 // The first process still works, in the first term, and was resumed this often.
 void require_same_controller(Release& release, const Pod& leader, int pauses) {
   REQUIRE(release.await_leader().name() == leader.name());
@@ -34,7 +25,7 @@ TEST_CASE(
   release.install();
   const auto leader = release.await_leader();
   {
-    const StoppedApiServer outage;
+    const StoppedComponent outage("kube-apiserver");
     sleep_for(longer_than_the_lease);
     REQUIRE(leader.controller_state() == "paused");
   }
@@ -95,4 +86,22 @@ TEST_CASE("while the account's other requests are rejected, the FlowSchema lets 
 
   release.kubectl({"delete", "flowschema", "controller." + release.site().name_space()});
   EVENTUALLY(leader.controller_state() == "paused");
+}
+
+TEST_CASE("a stopped shim that is its container's command cannot leave the controller running") {
+  Release release;
+  release.install("keeper: {leaseDuration: 8s, renewDeadline: 5s, retryPeriod: 1s}");
+  const auto leader = release.await_leader();
+  const pid_t first = leader.first_process("controller");
+  int held = 0;
+  for (const pid_t pid : std::vector{first, children(first).at(0)}) {
+    if (contains(contents("/proc/" + std::to_string(pid) + "/comm"), "leasekeeper"))
+      held += ::kill(pid, SIGSTOP) + 1;
+  }
+  REQUIRE(held > 0);
+  EVENTUALLY(release.runs().size() == 2);
+  release.await_leader();
+  REQUIRE(release.overlaps() == "");
+  ::kill(first, SIGCONT);
+  EVENTUALLY(release.pod(leader.name()).restarts("controller") == 1);
 }

@@ -44,10 +44,24 @@ Json Pod::keeper_status() const {
 }
 
 void Pod::signal(const std::string& container, int number) const {
-  const auto id = this->container(container)["containerID"].text();
-  must_run({"ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", std::to_string(number),
-            id.substr(id.rfind('/') + 1)});
+  checked(::kill(first_process(container), number), "cannot signal " + container);
 }
+
+pid_t Pod::first_process(const std::string& container) const {
+  const auto url = this->container(container)["containerID"].text();
+  const auto id = url.substr(url.rfind('/') + 1);
+  for (const auto& line : lines(must_run({"ctr", "--namespace", "k8s.io", "tasks", "list"}))) {
+    if (!id.empty() && line.starts_with(id)) return std::stoi(line.substr(id.size()));
+  }
+  throw std::runtime_error("the container " + container + " does not run");
+}
+
+StoppedComponent::StoppedComponent(const std::string& name)
+    : pid_(std::stoi(contents(shared_api().directory() + "/" + name + ".pid"))) {
+  checked(::kill(pid_, SIGSTOP), "cannot stop " + name);
+}
+
+StoppedComponent::~StoppedComponent() { ::kill(pid_, SIGCONT); }
 
 Release::Release() : site_(shared_api(), {.rights = std::vector<Right>{}}) {
   site_.api().patch("/api/v1/namespaces/" + site_.name_space(),
@@ -109,10 +123,14 @@ std::string Release::helm(const Words& arguments, const std::string& input) cons
 }
 
 void Release::install(const std::string& values) {
+  upgrade_without_waiting(values);
+  await_rollout();
+}
+
+void Release::upgrade_without_waiting(const std::string& values) {
   helm({"upgrade", "--install", "controller", "charts/leasekeeper", "--values=tests/pods/values.yaml",
         "--values=-"},
        values);
-  await_rollout();
 }
 
 void Release::await_rollout(const std::string& deployment) const {
@@ -126,6 +144,20 @@ void Release::await_rollout(const std::string& deployment) const {
            std::ssize(all) == wanted && std::all_of(all.begin(), all.end(), std::mem_fn(&Pod::ready));
   };
   eventually("the rollout is over", over, rollout_patience);
+}
+
+void Release::require_rollout_stalls(const std::function<void()>& break_it) {
+  const auto old = pods();
+  const auto is_old = [&](const Pod& pod) {
+    return std::any_of(old.begin(), old.end(), [&](const Pod& one) { return one.name() == pod.name(); });
+  };
+  const auto count = [&](const auto& test) { return std::ranges::count_if(pods(), test); };
+  break_it();
+  EVENTUALLY(count([&](const Pod& pod) { return !is_old(pod) && pod.restarts("controller") > 0; }) == 1);
+  // Long enough for a replica that has yielded to campaign again.
+  THROUGHOUT(18s, count([&](const Pod& pod) { return !is_old(pod) && pod.ready(); }) == 0);
+  REQUIRE(count([&](const Pod& pod) { return is_old(pod) && pod.ready(); }) == std::ssize(old));
+  REQUIRE(is_old(await_leader()));
 }
 
 std::vector<Pod> Release::pods() const {

@@ -22,6 +22,19 @@ struct Pod {
 
   // To the container's first process, from outside the pod.
   void signal(const std::string& container, int number) const;
+  pid_t first_process(const std::string& container) const;  // as the node numbers it
+};
+
+// Keeps one of the node's programs stopped.
+class StoppedComponent {
+ public:
+  explicit StoppedComponent(const std::string& name);
+  StoppedComponent(const StoppedComponent&) = delete;
+  StoppedComponent& operator=(const StoppedComponent&) = delete;
+  ~StoppedComponent();
+
+ private:
+  pid_t pid_;
 };
 
 // A namespace under the `restricted` profile, with a service account "controller" that has no rights yet.
@@ -31,6 +44,7 @@ struct Pod {
 //   localhost/alpine:test       the same, with musl
 //   localhost/distroless:test   no programs at all
 //   localhost/controller:test   a shell and /test-controller. Give it /site/record, and POD_NAME.
+//   localhost/operator:test     nothing but the test operator, as its entry point /manager, and the user 1234
 // When a case ends with an exception, as from REQUIRE or EVENTUALLY, the pods' logs are shown.
 class Release {
  public:
@@ -48,7 +62,10 @@ class Release {
   // Installs or upgrades the chart as "controller", with values.yaml here and then `values`, which is YAML.
   // It returns once the rollout is over.
   void install(const std::string& values = "");
+  void upgrade_without_waiting(const std::string& values);
   void await_rollout(const std::string& deployment = "controller") const;
+  // After `break_it` has changed the pod template, the old pods stay and work, at a Lease duration of 6s.
+  void require_rollout_stalls(const std::function<void()>& break_it);
 
   std::vector<Pod> pods() const;
   Pod pod(const std::string& name) const;

@@ -8,6 +8,8 @@ controller:
     - {name: site, mountPath: /site}
 volumes:
   - {name: site, persistentVolumeClaim: {claimName: site}}
+sidecar:
+  env: [{name: LEASEKEEPER_MIN_READY_TIME, value: 2s}]
 serviceAccount:
   name: controller
 # Far beyond the tests' patience, so a pod that waits it out fails its case.

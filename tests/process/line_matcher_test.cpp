@@ -67,6 +67,7 @@ TEST_CASE("line matcher: a campaign is known by the Lease's whole name in each o
   const auto campaigns = [](const std::string& line) {
     return first_match(campaign_pattern("flux/a.b"), line + "\n") != "none";
   };
+  CHECK(campaigns(R"(I0102 1 leaderelection.go:9] "In other words" lock="flux/a.b")"));
   CHECK(campaigns("I0102 leaderelection.go:257] attempting to acquire leader lease flux/a.b..."));
   CHECK(campaigns("attempting to acquire leader lease  flux/a.b..."));
   CHECK(campaigns(R"("Attempting to acquire leader lease..." lock="flux/a.b")"));

@@ -1,1 +1,1 @@
-unit_sources += files('line_matcher_test.cpp', 'prefilter_test.cpp', 'protocol_test.cpp', 'tree_test.cpp')
+unit_sources += files('line_matcher_test.cpp', 'protocol_test.cpp', 'tree_test.cpp')

@@ -3,6 +3,7 @@
 
 #include <doctest/doctest.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <random>
@@ -16,7 +17,7 @@ namespace leasekeeper::process {
 namespace {
 
 const Term term{"pod_\"é\"", "uid-1", 7};
-const Order order{9, term, {Time(10s), Time(13s)}, 2, Want::stop, StartReason::stuck, "holder", 7, 3};
+const DesiredState order{9, term, {Time(10s), Time(13s)}, 2, Want::stop, StartReason::stuck, "holder", 7, 3};
 const Report report{9,
                     term,
                     Time(10s),
@@ -58,11 +59,11 @@ std::string edited(std::string_view message, std::string_view from, std::string_
 }
 
 TEST_CASE("protocol: the first release's messages are read and written") {
-  CHECK(read<Order>(released_order) == order);
+  CHECK(read<DesiredState>(released_order) == order);
   CHECK(read<Report>(released_report) == report);
-  CHECK(read<Order>(encode(order)) == order);
+  CHECK(read<DesiredState>(encode(order)) == order);
   CHECK(read<Report>(encode(report)) == report);
-  CHECK(read<Order>(encode(Order{})) == Order{});
+  CHECK(read<DesiredState>(encode(DesiredState{})) == DesiredState{});
 
   const auto setup = read<Setup>(encode(read<Setup>(released_setup)));
   CHECK(setup.guard.mode == Mode::always_on);
@@ -73,15 +74,17 @@ TEST_CASE("protocol: the first release's messages are read and written") {
 }
 
 TEST_CASE("protocol: a later release's fields are ignored and its words are read the safe way") {
-  CHECK(read<Order>(edited(released_order, R"("quit")", R"("new":[1],"quit")")) == order);
-  CHECK(read<Order>(edited(released_order, R"("stop")", R"("dance")")).want == Want::pause);
+  CHECK(read<DesiredState>(edited(released_order, R"("quit")", R"("new":[1],"quit")")) == order);
+  CHECK(read<DesiredState>(edited(released_order, R"("stop")", R"("dance")")).want == Want::pause);
   CHECK(read<Report>(edited(released_report, "paused", "dancing")).alive());
   CHECK(read<Setup>(edited(released_setup, "always-on", "shared")).guard.mode == Mode::exclusive);
 }
 
 TEST_CASE("protocol: times cannot overflow and output that is not UTF-8 can be reported") {
-  CHECK(read<Order>(edited(released_order, "10000000000", "9223372036854775807")).permit.until < never);
-  CHECK(read<Order>(edited(released_order, "10000000000", "-9223372036854775808")).permit.until == long_ago);
+  CHECK(read<DesiredState>(edited(released_order, "10000000000", "9223372036854775807")).permit.until <
+        never);
+  CHECK(read<DesiredState>(edited(released_order, "10000000000", "-9223372036854775808")).permit.until ==
+        long_ago);
   CHECK(read<Report>(encode(Report{.matched_line = "a\xff"})).matched_line == "a\ufffd");
 }
 
@@ -123,12 +126,13 @@ TEST_CASE_FIXTURE(WithLoop,
   Channel sender(
       loop, std::move(ours), [](const Message&) {}, [] {});
   constexpr std::uint64_t last = 2000;
-  for (std::uint64_t sequence = 1; sequence <= last; ++sequence) sender.send(Order{.sequence = sequence});
+  for (std::uint64_t sequence = 1; sequence <= last; ++sequence)
+    sender.send(DesiredState{.sequence = sequence});
 
   std::vector<std::uint64_t> received;
   const Channel receiver(
       loop, std::move(theirs),
-      [&](const Message& message) { received.push_back(std::get<Order>(message).sequence); }, [] {});
+      [&](const Message& message) { received.push_back(std::get<DesiredState>(message).sequence); }, [] {});
   run_until([&] { return !received.empty() && received.back() == last; });
   CHECK(std::is_sorted(received.begin(), received.end()));
 }
@@ -150,7 +154,7 @@ struct WithFolder : WithLoop {
   ~WithFolder() { support::remove_tree(folder); }
 
   std::unique_ptr<Port> start_keeper() {
-    return share(loop, folder, {}, {[this](const Report&) { ++reports; }, [this] { ++losses; }});
+    return share(loop, folder, false, {}, {[this](const Report&) { ++reports; }, [this] { ++losses; }});
   }
 
   static void say(const Fd& socket, std::string_view text) {
@@ -175,6 +179,33 @@ TEST_CASE_FIXTURE(WithFolder, "share: a client that talks nonsense is dropped an
   const Fd shim = connect_in(folder);
   say(shim, released_report);
   run_until([&] { return reports == 1; });
+}
+
+// A runtime cannot be made to leave a container's processes alive for seconds.
+TEST_CASE_FIXTURE(WithFolder,
+                  "share: a leader's container that empties late is noticed after a stillborn shim") {
+  bool emptied = false;
+  Report last;
+  const auto port =
+      share(loop, folder, true, {}, {[&](const Report& one) { last = one; }, [&] { ++losses; }},
+            [&](const std::string& cgroup) { return emptied && cgroup == cgroup_of(::getpid()); });
+  {
+    const Fd shim = connect_in(folder);
+    say(shim, encode(Report{.term = term, .state = ControllerState::running}));
+    run_until([&] { return last.alive(); });
+  }
+  run_until([&] { return losses == 1; });
+
+  // It is gone before the keeper can read its cgroup.
+  const pid_t stillborn = ::fork();
+  if (stillborn == 0) ::_exit(connect_in(folder) ? 0 : 1);
+  REQUIRE(::waitpid(stillborn, nullptr, 0) == stillborn);
+  run_until([&] { return losses == 2; });
+  CHECK(last.may_lead());
+
+  emptied = true;
+  run_until([&] { return last.is_last(); });
+  CHECK(losses == 3);
 }
 
 TEST_CASE_FIXTURE(WithFolder, "share: links planted in the folder lead the keeper nowhere") {

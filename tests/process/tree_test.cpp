@@ -49,7 +49,7 @@ struct Subreaper {
 
   static void kill_all() {
     eventually("no child is left", [] {
-      kill_descendants();
+      process::kill_all(Scope::descendants);
       while (::waitpid(-1, nullptr, WNOHANG) > 0) continue;
       return !has_children();
     });
@@ -121,9 +121,9 @@ TEST_CASE_FIXTURE(Subreaper, "tree: orphans and other sessions are frozen and th
              [&] { return all().size() == 4 && std::ranges::count_if(all(), is_sleep) == 3; });
   const auto tree = all();
 
-  eventually("the tree is frozen", freeze_descendants);
+  eventually("the tree is frozen", [] { return freeze_all(Scope::descendants); });
   eventually("it shows as stopped", [&] { return std::ranges::all_of(tree, support::stopped); });
-  thaw_descendants();
+  thaw_all(Scope::descendants);
   CHECK(std::ranges::none_of(tree, support::stopped));
   kill_all();
   CHECK(std::ranges::none_of(tree, support::alive));
@@ -133,10 +133,10 @@ TEST_CASE_FIXTURE(Subreaper, "tree: a process that keeps forking does not escape
   start_process({.command = {"sh", "-c", "while :; do (setsid sleep 0.02 &); sleep 0.001; done"}});
   for (int round = 0; round < 10; ++round) {
     support::sleep_for(7ms);
-    eventually("the tree is frozen", freeze_descendants);
+    eventually("the tree is frozen", [] { return freeze_all(Scope::descendants); });
     const auto frozen = all();
     support::throughout(20ms, "nothing starts", [&] { return all() == frozen; });
-    thaw_descendants();
+    thaw_all(Scope::descendants);
   }
   CHECK(has_children());
 }

@@ -27,19 +27,34 @@ Settings random_settings(World& world) {
                      .start_timeout = duration,
                      .max_reconcile_time = duration};
   settings.max_restarts = world.one_of({0, 1, 5});
-  settings.pause_on_pressure = settings.exclusive() && world.percent(15);
+  settings.pause_on_pressure = settings.policy().needs_permit && world.percent(15);
   settings.slow_latency = period / 2;
   settings.probe_interval = period * world.one_of({2, 5});
   settings.drain_time = world.one_of<Duration>({0s, period});
+  settings.exit_on_crash_loop = world.percent(50);
+  if (settings.policy().only_leader_runs && world.percent(50)) settings.revision = "one";
+  return settings;
+}
+
+// The timings become the controller's, which the keeper learns from it.
+Settings in_proxy_mode(Settings settings) {
+  settings.guard.mode = Mode::proxy;
+  settings.guard.pause_signal = 0;
+  settings.identity_is_fixed = false;
+  settings.revision.clear();
+  settings.given_timings.max_lease_duration = settings.timings.max_lease_duration;
   return settings;
 }
 
 class Chaos {
  public:
-  explicit Chaos(std::uint64_t seed) : cluster_(seed) {
+  Chaos(std::uint64_t seed, bool proxied) : cluster_(seed) {
     cluster_.settings = random_settings(world_);
-    for (int count = world_.one_of({1, 2, 2, 2, 3, 3, 5}); count > 0; --count) cluster_.add_machine();
-    if (cluster_.settings.exclusive() && world_.percent(25)) cluster_.add_client_go();
+    if (proxied) cluster_.settings = in_proxy_mode(cluster_.settings);
+    const bool releases = proxied && world_.percent(40);
+    for (int count = world_.one_of({1, 2, 2, 2, 3, 3, 5}); count > 0; --count)
+      cluster_.add_machine().controller.releases_on_stop = releases;
+    if (cluster_.settings.policy().needs_permit && world_.percent(25)) cluster_.add_client_go();
     may_tamper_ = world_.percent(30);
   }
 
@@ -92,6 +107,7 @@ class Chaos {
                                    {.throttled = world_.one_of({50, 100}), .retry_after = late},
                                    {.denied = true},
                                    {.watch_denied = true},
+                                   {.writes_rejected = true},
                                    {.writes_fail = true}});
   }
 
@@ -135,7 +151,7 @@ class Chaos {
 
   void tamper() {
     auto& server = cluster_.api.lease;
-    const auto kind = world_.below(6);
+    const auto kind = world_.below(9);
     world_.note("chaos", "tampering " + std::to_string(kind));
     cluster_.api.referee.note_tampering();
     switch (kind) {
@@ -146,6 +162,9 @@ class Chaos {
         return server.edit(
             [&](LeaseRecord& record) { record.holder = some_machine().keeper.status().identity; });
       case 4: return server.edit([](LeaseRecord& record) { record.duration *= 2; });
+      case 5: return server.edit([](LeaseRecord& record) { record.duration = 1s; });
+      case 6:
+      case 7: return server.replace(1 + world_.below(20), kind == 7);
       default: restore();
     }
   }
@@ -167,17 +186,20 @@ class Chaos {
   }
 
   std::string what_is_wrong() const {
-    const bool exclusive = cluster_.settings.exclusive();
+    const bool exclusive = cluster_.settings.policy().needs_permit;
     int leaders = cluster_.client_go && cluster_.client_go->leads() ? 1 : 0;
     for (const auto& machine : cluster_.machines) {
       const auto status = machine.keeper.status();
-      if (!status.ready) return machine.name + " is not ready";
       if (status.pressure != PressureLevel::healthy) return machine.name + " sees pressure";
       leaders += status.leading ? 1 : 0;
     }
     if (leaders != 1) return std::to_string(leaders) + " replicas lead";
     const int wanted = exclusive ? 1 : static_cast<int>(cluster_.machines.size());
-    return cluster_.working() == wanted ? "" : std::to_string(cluster_.working()) + " controllers work";
+    if (cluster_.working() != wanted) return std::to_string(cluster_.working()) + " controllers work";
+    for (const auto& machine : cluster_.machines) {
+      if (!machine.keeper.status().ready) return machine.name + " is not ready";
+    }
+    return "";
   }
 
   // All must be well for a whole Lease duration on end.
@@ -186,7 +208,12 @@ class Chaos {
     const Duration limit = world_.now() + 30 * timings.lease_duration + 2min;
     Duration well_since = world_.now();
     for (int upsets = 0; world_.now() - well_since < timings.lease_duration;) {
-      if (world_.now() > limit) world_.fail("the cluster does not recover: " + what_is_wrong());
+      // A replica that has run out of restarts stays unready for as long as it remembers its failures.
+      const auto wrong = what_is_wrong();
+      const bool only_unready = wrong.empty() || wrong.ends_with("is not ready");
+      if (world_.now() > limit + (only_unready ? failure_memory : 0s)) {
+        world_.fail("the cluster does not recover: " + wrong);
+      }
       world_.run_for(timings.retry_period);
       const int before =
           std::exchange(upsets, cluster_.starts() + cluster_.pauses() + cluster_.api.referee.terms());
@@ -201,6 +228,6 @@ class Chaos {
 
 }  // namespace
 
-void run_chaos(std::uint64_t seed) { Chaos(seed).run(); }
+void run_chaos(std::uint64_t seed, bool proxied) { Chaos(seed, proxied).run(); }
 
 }  // namespace leasekeeper::simulation

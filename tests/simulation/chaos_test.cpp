@@ -5,12 +5,12 @@
 namespace leasekeeper::simulation {
 namespace {
 
-TEST_CASE("chaos: the promises hold at every step, and the cluster recovers") {
+void check_seeds(std::uint64_t count, bool proxied) {
   int failures = 0;
-  for (const auto seed : seeds(5000)) {
+  for (const auto seed : seeds(count)) {
     if (failures == 10) break;
     try {
-      run_chaos(seed);
+      run_chaos(seed, proxied);
     } catch (const BrokenPromise& broken) {
       ++failures;
       MESSAGE(std::string(broken.what()),
@@ -19,6 +19,9 @@ TEST_CASE("chaos: the promises hold at every step, and the cluster recovers") {
   }
   CHECK(failures == 0);
 }
+
+TEST_CASE("chaos: the promises hold at every step, and the cluster recovers") { check_seeds(5000, false); }
+TEST_CASE("chaos: the same in proxy mode") { check_seeds(3000, true); }
 
 }  // namespace
 }  // namespace leasekeeper::simulation

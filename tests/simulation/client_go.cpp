@@ -2,6 +2,24 @@
 
 namespace leasekeeper::simulation {
 
+// It compares records as JSON, in which times have whole seconds.
+std::string as_client_go_sees(const LeaseRecord& record) {
+  return record.holder + " " + std::to_string(std::stoll(record.renew_time) / 1000) + " " +
+         std::to_string(record.term) + " " + format_duration(record.duration);
+}
+
+LeaseWrite client_go_write(const Stored& base, const std::string& identity, const std::string& holder,
+                           Duration duration, const std::string& time) {
+  const bool ours = base && base->holder == identity;
+  return {.base = base,
+          .holder = holder,
+          .duration = duration,
+          .term = base ? base->term + (ours ? 0 : 1) : 0,
+          .renew_time = time,
+          .acquire_time = ours ? base->acquire_time : time,
+          .annotations = base ? base->annotations : Annotations{}};
+}
+
 ClientGo::ClientGo(World& world, Api& api, const Timings& timings)
     : line(world, api.lease),
       world_(world),
@@ -39,9 +57,7 @@ void ClientGo::attempt() {
 void ClientGo::on_read(const LeaseReply& reply) {
   if (reply.outcome != Outcome::ok && reply.outcome != Outcome::not_found) return;
   if (const auto& record = reply.record) {
-    // It compares records as JSON, in which times have whole seconds.
-    const auto observed = record->holder + " " + std::to_string(std::stoll(record->renew_time) / 1000) + " " +
-                          std::to_string(record->term) + " " + format_duration(record->duration);
+    const auto observed = as_client_go_sees(*record);
     if (observed != observed_) observed_at_ = clock_.now();
     observed_ = observed;
     const bool taken = !record->holder.empty() && record->holder != identity_;
@@ -51,15 +67,7 @@ void ClientGo::on_read(const LeaseReply& reply) {
 }
 
 void ClientGo::write(const Stored& base, const std::string& holder, Duration duration) {
-  const auto time = calendar_.format(clock_.now());
-  const bool ours = base && base->holder == identity_;
-  const LeaseWrite write{.base = base,
-                         .holder = holder,
-                         .duration = duration,
-                         .term = base ? base->term + (ours ? 0 : 1) : 0,
-                         .renew_time = time,
-                         .acquire_time = ours ? base->acquire_time : time,
-                         .annotations = base ? base->annotations : Annotations{}};
+  const auto write = client_go_write(base, identity_, holder, duration, calendar_.format(clock_.now()));
   line.call(
       true, true, [this, write] { return api_.referee.write(write, {}); },
       [this, attempt = attempt_, sent = clock_.now()](const LeaseReply& reply) {

@@ -4,6 +4,10 @@
 
 namespace leasekeeper::simulation {
 
+std::string as_client_go_sees(const LeaseRecord& record);
+LeaseWrite client_go_write(const Stored& base, const std::string& identity, const std::string& holder,
+                           Duration duration, const std::string& time);
+
 // A model of client-go's elector, for a candidate that shares the Lease.
 class ClientGo {
  public:

@@ -40,7 +40,7 @@ int Cluster::sum(int (*count)(const Machine&)) const {
 }
 
 int Cluster::working() const {
-  return sum([](const Machine& machine) { return machine.shim.works() ? 1 : 0; }) +
+  return sum([](const Machine& machine) { return machine.works() ? 1 : 0; }) +
          (client_go && client_go->leads() ? 1 : 0);
 }
 

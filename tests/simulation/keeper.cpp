@@ -6,7 +6,11 @@ namespace leasekeeper::simulation {
 
 Calendar make_calendar(World& world, const Clock& clock) {
   const auto format = [&world](Time) {
-    return std::to_string(world.now() / 1ms) + "/" + std::to_string(world.below(10'000'000));
+    const auto fixed_width = [](std::int64_t number) {
+      return std::to_string(10'000'000'000 + number).substr(1);
+    };
+    return fixed_width(world.now() / 1ms) + "/" + fixed_width(world.now() % 1ms / 1ns) +
+           std::to_string(world.below(10'000'000));
   };
   const auto parse = [&world, &clock](std::string_view text) -> std::optional<Time> {
     std::int64_t milliseconds = 0;
@@ -24,13 +28,15 @@ Keeper::Keeper(World& world, const Clock& clock, Api& api, Line& line, std::stri
       line_(line),
       name_(std::move(name)),
       listener_(std::move(listener)),
-      alarm_(world, clock, [this] { process.bind([this] { handle(Tick{}); })(); }) {}
+      alarm_(world, clock, [this] { process.bind([this] { handle(Tick{}); })(); }),
+      early_alarm_(world, clock, [this] { tick_early(); }) {}
 
-void Keeper::boot(Settings settings) {
+void Keeper::boot(Settings settings, const Event& first) {
   ++life_;
   settings.identity = settings.identity_is_fixed ? name_ : name_ + "_" + std::to_string(life_);
+  settings.revision = revision;
   replica_.emplace(std::move(settings), make_calendar(world_, clock_), world_.below(1U << 31U));
-  handle(Tick{});
+  handle(first);
 }
 
 void Keeper::kill() {
@@ -51,6 +57,19 @@ void Keeper::handle(const Event& event) {
     std::visit([this](const auto& decided) { perform(decided); }, action);
   }
   alarm_.set(replica_->wake());
+  // Early by more than the clock drifts, since a pause ends by the calendar.
+  const Time early = replica_->wake() - (replica_->wake() - clock_.now()) / 100 - 1us;
+  if (world_.checks_wakeups)
+    early_alarm_.set(replica_->wake() < never && early > clock_.now() ? early : never);
+}
+
+// Anything that the core does before the time that it asked for, it would otherwise have done late.
+void Keeper::tick_early() {
+  if (!replica_ || process.stopped() || clock_.now() >= replica_->wake()) return;
+  const auto& actions = replica_->step(clock_.now(), Tick{});
+  if (!actions.empty())
+    world_.fail(name_ + "'s keeper lost a wake-up for action " + std::to_string(actions.front().index()));
+  alarm_.set(replica_->wake());
 }
 
 std::optional<Term> Keeper::leading() const {
@@ -68,11 +87,12 @@ void Keeper::perform(const Exit&) {
   process.post(0s, [this] { kill(); });
 }
 
+void Keeper::perform(const Probe& probe) {
+  under_way_.emplace(probe.id, nullptr);
+  process.post(1ms, [this, probe] { ask_controller(probe); });
+}
+
 void Keeper::perform(const Call& call) {
-  if (call.target == Target::health || call.target == Target::ready || call.target == Target::metrics) {
-    under_way_.emplace(call.id, nullptr);
-    return process.post(1ms, [this, call] { ask_controller(call); });
-  }
   auto done = expect_answer(call.id, call.timeout, Outcome::failed);
   if (World::tracing() && call.target == Target::lease) {
     world_.note(name_, "call " + std::to_string(call.id) + (call.write ? " writes" : " reads"));
@@ -80,20 +100,22 @@ void Keeper::perform(const Call& call) {
   line_.call(call.write.has_value(), call.fresh_connection, service(call), std::move(done));
 }
 
-void Keeper::ask_controller(const Call& call) {
-  if (!forget(call.id)) return;
+void Keeper::ask_controller(const Probe& probe) {
+  if (!forget(probe.id)) return;
   const auto hung_for = listener_.controller_hung_for();
-  const bool passes = hung_for && (call.target == Target::metrics || *hung_for == 0s);
-  handle(Answer{
-      call.id, {passes ? Outcome::ok : Outcome::failed}, {.longest_work_item = hung_for.value_or(0s)}});
+  const bool passes = hung_for && (probe.kind == Probe::Kind::metrics || *hung_for == 0s);
+  handle(ProbeResult{probe.id,
+                     passes ? std::nullopt : std::optional("no answer"),
+                     {.longest_work_item = hung_for.value_or(0s)}});
 }
 
 std::function<LeaseReply()> Keeper::service(const Call& call) {
   if (call.target == Target::own_lease) return [this] { return api_.own_lease.read(); };
   if (call.target == Target::version) return [] { return LeaseReply{Outcome::ok}; };
-  auto& server = call.target == Target::turn ? api_.turn : api_.lease;
+  auto& server = call.target == Target::restart_lock ? api_.turn : api_.lease;
   if (!call.write) return [&server] { return server.read(); };
-  if (call.target == Target::turn) return [&server, write = *call.write] { return server.write(write); };
+  if (call.target == Target::restart_lock)
+    return [&server, write = *call.write] { return server.write(write); };
   return [this, write = *call.write, writer = Referee::Writer{true, seen_}] {
     return api_.referee.write(write, writer);
   };

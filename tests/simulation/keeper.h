@@ -20,42 +20,48 @@ struct Api {
   Referee referee;
 };
 
-// Times in a simulated Lease are true milliseconds, then a number that makes the text unique.
+// Times in a simulated Lease are true milliseconds, then digits that make the text unique. They sort.
 Calendar make_calendar(World& world, const Clock& clock);
 
 // The real Replica, with its calls carried over a simulated line.
 class Keeper {
  public:
   struct Listener {
-    std::function<void(const Order&)> on_order;
+    std::function<void(const DesiredState&)> on_order;
     std::function<std::optional<Duration>()> controller_hung_for;  // none while it cannot answer
     Task on_death;
+    std::function<void(const Action&)> to_relay;
   };
 
   Keeper(World& world, const Clock& clock, Api& api, Line& line, std::string name, Listener listener);
 
-  void boot(Settings settings);
+  void boot(Settings settings, const Event& first);
   void kill();
   void handle(const Event& event);
 
   bool alive() const { return replica_.has_value(); }
+  int life() const { return life_; }
   Status status() const { return replica_ ? replica_->status(clock_.now()) : Status{}; }
   std::optional<Term> leading() const;
   int count(Decision::Kind kind) const;
 
   Process process;
+  std::string revision;  // for its next boot
   int evictions = 0;
 
  private:
   void perform(const Call& call);
   void perform(const Watch& watch);
+  void perform(const Probe& probe);
   void perform(const Cancel& cancel) { forget(cancel.id); }
-  void perform(const Order& order) const { listener_.on_order(order); }
+  void perform(const DesiredState& order) const { listener_.on_order(order); }
   void perform(const Decision& decision);
   void perform(const Evict&) { ++evictions; }
   void perform(const Exit&);
+  void perform(const auto& for_relay) const { listener_.to_relay(for_relay); }
 
-  void ask_controller(const Call& call);
+  void tick_early();
+  void ask_controller(const Probe& probe);
   std::function<LeaseReply()> service(const Call& call);
   std::function<void(LeaseReply)> expect_answer(CallId id, Duration timeout, Outcome at_timeout);
   bool forget(CallId id);
@@ -68,6 +74,7 @@ class Keeper {
   std::string name_;
   Listener listener_;
   Alarm alarm_;
+  Alarm early_alarm_;
   std::optional<Replica> replica_;
   int life_ = 0;
   std::map<CallId, std::shared_ptr<Line::Stream>> under_way_;

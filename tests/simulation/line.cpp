@@ -93,6 +93,7 @@ Duration Line::delay(Duration late) { return late + world_.between(500us, 5ms + 
 std::optional<LeaseReply> Line::refusal(bool writes) {
   if (weather_.denied) return LeaseReply{Outcome::denied};
   if (world_.percent(weather_.throttled)) return LeaseReply{Outcome::throttled, {}, weather_.retry_after};
+  if (writes && weather_.writes_rejected) return LeaseReply{Outcome::rejected};
   if (writes && weather_.writes_fail) return LeaseReply{Outcome::failed};
   return std::nullopt;
 }

@@ -21,6 +21,7 @@ struct Weather {
   bool denied = false;
   bool watch_denied = false;
   bool writes_fail = false;
+  bool writes_rejected = false;
 };
 
 // One machine's way to the API server.

@@ -10,22 +10,38 @@ Machine::Machine(World& world, Api& api, const Settings& settings, const std::st
       line(world, api.lease),
       keeper(world, clock, api, line, name,
              {.on_order =
-                  [this](const Order& order) {
+                  [this](const DesiredState& order) {
                     if (connected_) send(shim.process, last_order_, [this, order] { shim.handle(order); });
                   },
               .controller_hung_for = [this] { return shim.hung_for(); },
-              .on_death = [this] { on_keeper_death(); }}),
+              .on_death = [this] { on_keeper_death(); },
+              .to_relay = [this](const Action& action) { relay.perform(action); }}),
       shim(world, clock, api.referee, name,
            {.on_report =
                 [this](const Report& report) {
                   if (connected_)
                     send(keeper.process, last_report_, [this, report] { keeper.handle(report); });
                 },
-            .on_death = [this] { on_shim_death(); }}),
+            .on_death = [this] { on_shim_death(); },
+            .on_start =
+                [this] {
+                  if (proxied()) controller.start(this->name + "_" + std::to_string(shim.starts.size()));
+                },
+            .on_thaw = [this] { controller.on_thaw(); },
+            .on_stop_signal = [this] { controller.on_stop_signal(); },
+            .on_exit = [this] { relay.on_controller_gone(); }}),
+      relay(world, clock, api, line, keeper),
+      controller(world, clock, shim, relay, settings.timings),
       world_(world),
       settings_(settings) {
-  api.referee.add({name, [this] { return shim.executing() ? shim.term() : std::nullopt; },
-                   [this] { return keeper.leading(); }});
+  keeper.revision = settings.revision;
+  api.referee.identities_are_processes = proxied();
+  api.referee.add(
+      {name,
+       [this] {
+         return !shim.executing() ? std::nullopt : proxied() ? controller.protected_term() : shim.term();
+       },
+       [this] { return keeper.leading(); }});
   boot();
 }
 
@@ -41,7 +57,8 @@ void Machine::terminate() {
 void Machine::boot() {
   if (settings_.form == Form::wrapper && (keeper.alive() || shim.alive())) return;
   if (keeper.alive() && shim.alive()) return;
-  if (!keeper.alive()) keeper.boot(settings_);
+  const bool remembers = relay.remembered && settings_.form == Form::sidecar;
+  if (!keeper.alive()) keeper.boot(settings_, remembers ? Event(*relay.remembered) : Tick{});
   if (!shim.alive()) shim.boot();
 
   // As with a socket, each takes the new connection only after all that came over the last one.
@@ -55,6 +72,7 @@ void Machine::boot() {
 }
 
 void Machine::on_keeper_death() {
+  relay.on_keeper_death();
   connected_ = false;
   ++connection_;
   if (shim.alive()) {

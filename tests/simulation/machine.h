@@ -1,7 +1,6 @@
 #pragma once
 
-#include "simulation/keeper.h"
-#include "simulation/shim.h"
+#include "simulation/proxied_controller.h"
 
 namespace leasekeeper::simulation {
 
@@ -11,15 +10,19 @@ class Machine {
   Machine(World& world, Api& api, const Settings& settings, const std::string& name);
 
   void terminate();  // as when its pod is deleted
+  bool works() const { return shim.works() && (!proxied() || controller.leads()); }
 
   const std::string name;
   const Clock clock;
   Line line;
   Keeper keeper;
   Shim shim;
+  Relay relay;  // these two are used in proxy mode
+  ProxiedController controller;
   Duration restart_delay = 1s;
 
  private:
+  bool proxied() const { return settings_.policy().answers_election; }
   void boot();
   void on_keeper_death();
   void on_shim_death();

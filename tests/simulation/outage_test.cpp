@@ -41,7 +41,6 @@ SCENARIO("the seven faults: replies are 3.5s late for 40s") {
   check_undisturbed(cluster, 0);
 }
 
-// As when a standby puts its name down to go first.
 SCENARIO("replies turn 3.5s late just as somebody else writes to the Lease") {
   const Weather late{.replies_late = 3500ms, .handshake = 3500ms};
   cluster.start(2);
@@ -166,28 +165,37 @@ SCENARIO("--pause-on-pressure keeps the Lease and bounds each pause") {
   check_undisturbed(cluster, 1);
 }
 
-SCENARIO("a handover takes two writes, however many stand by") {
+SCENARIO("a handover takes a release and one attempt from each standby, which write nothing before it") {
   auto& holder = cluster.start(20);
   cluster.world.run_for(40s);
   await_write(cluster);
+  CHECK(cluster.writes() == holder.line.writes());
   holder.restart_delay = 1h;
   const int before = cluster.writes();
   holder.terminate();
   EVENTUALLY(cluster, cluster.starts() == 2, 100ms);
-  CHECK(cluster.writes() - before == 2);
+  cluster.world.run_for(1s);
+  CHECK(cluster.writes() - before <= 20);
 }
 
-SCENARIO("in a rolling update, nobody hangs back for a standby that has left") {
-  auto& holder = cluster.start(2);
-  auto& old_standby = cluster.machines[1];
-  EVENTUALLY(cluster, cluster.api.lease.lease()->annotations.contains(annotation::next), 1min);
-  auto& successor = cluster.add_machine();
-  cluster.world.run_for(1s);
-  holder.restart_delay = old_standby.restart_delay = 1h;
-  old_standby.keeper.handle(Shutdown{});
-  EVENTUALLY(cluster, !old_standby.keeper.alive(), 100ms);
+SCENARIO("the standby that the Lease names as next goes first") {
+  auto& holder = cluster.start(5);
+  auto& named = cluster.machines[3];
+  cluster.annotate(annotation::next, named.keeper.status().identity);
+  holder.restart_delay = 1h;
   holder.terminate();
-  EVENTUALLY(cluster, successor.shim.works(), 100ms);
+  EVENTUALLY(cluster, named.shim.works(), 100ms);
+  CHECK_FALSE(cluster.api.lease.lease()->annotations.contains(annotation::next));
+}
+
+SCENARIO("replies turn late for the holder alone, at any moment of a standby's life") {
+  auto& holder = cluster.start(1);
+  cluster.add_machine();
+  cluster.world.run_for(cluster.world.between(0s, 20s));
+  holder.line.set({.replies_late = 3500ms, .handshake = 3500ms});
+  cluster.world.run_for(40s);
+  holder.line.set({});
+  check_undisturbed(cluster, 0);
 }
 
 SCENARIO("a keeper whose rights are gone leaves without waiting to release") {
@@ -239,6 +247,14 @@ SCENARIO("a keeper follows a client-go holder, and takes over from it") {
   CHECK(standby.line.writes() == 0);
   candidate.quit();
   EVENTUALLY(cluster, standby.shim.works(), 50ms);
+}
+
+SCENARIO("a term that begins stretched says so") {
+  auto& machine = cluster.add_machine();
+  machine.line.set({.replies_late = 4s});
+  EVENTUALLY(cluster, machine.keeper.status().leader, 2min);
+  REQUIRE(cluster.api.lease.lease()->duration > 15s);
+  CHECK(machine.keeper.count(Decision::Kind::stretched) > 0);
 }
 
 }  // namespace

@@ -20,8 +20,19 @@ void Referee::check() const {
 
 void Referee::check(const Player& player, const std::optional<Term>& term, const char* what) const {
   if (!on_duty_ || !term || term == current_ || contains(excused_, *term)) return;
+  if (identities_are_processes && may_act(term->holder)) return;
   world_.fail(player.name + what + std::to_string(term->number) + ", but the Lease " +
               (current_ ? "went to " + current_->holder : "was released"));
+}
+
+bool Referee::may_act(const std::string& identity) const {
+  const auto is_its = [&](const Term& term) { return term.holder == identity; };
+  return !on_duty_ || (current_ && is_its(*current_)) ||
+         std::any_of(excused_.begin(), excused_.end(), is_its);
+}
+
+void Referee::check_write_of(const std::string& leader) const {
+  if (!may_act(leader)) world_.fail("a write of " + leader + " arrives after its term");
 }
 
 LeaseReply Referee::write(const LeaseWrite& write, const Writer& writer) {
@@ -34,7 +45,8 @@ LeaseReply Referee::write(const LeaseWrite& write, const Writer& writer) {
     if (current_ && tampered_ && (!writer.is_keeper || !contains(writer.seen, *current_))) {
       excused_.push_back(*current_);
     }
-    if (on_duty_ && current_ && term && writer.is_keeper && !tampered_ && world_.now() < expiry_) {
+    if (on_duty_ && current_ && term && writer.is_keeper && !tampered_ && world_.now() < expiry_ &&
+        !(identities_are_processes && may_act(term->holder))) {
       world_.fail(write.holder + " took the Lease before it had expired");
     }
     terms_ += term ? 1 : 0;

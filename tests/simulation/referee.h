@@ -33,9 +33,15 @@ class Referee {
   void note_tampering() { tampered_ = true; }
   void excuse_everything() { on_duty_ = false; }
 
+  // In proxy mode: a leader's write reaches the API server.
+  void check_write_of(const std::string& leader) const;
+  // Also in proxy mode: a new term under the same name is the same process, carrying on.
+  bool identities_are_processes = false;
+
   int terms() const { return terms_; }
 
  private:
+  bool may_act(const std::string& identity) const;
   void check(const Player& player, const std::optional<Term>& term, const char* what) const;
 
   World& world_;

@@ -44,6 +44,7 @@ SCENARIO("a lone replica campaigns again after yielding, and evicts its pod the 
 SCENARIO("a controller that SIGKILL cannot remove does not keep the Lease") {
   auto& holder = cluster.start(2);
   holder.shim.habits = {.takes_to_stop = 1h, .will_not_die = true};
+  holder.restart_delay = 1h;
   holder.shim.log_fatal_line();
   EVENTUALLY(cluster, cluster.machines[1].shim.works(), 1min);
 }
@@ -260,6 +261,108 @@ SCENARIO("a pause request stands for whoever holds the Lease, until it runs out"
   holder.terminate();
   CHECK_FALSE(cluster.world.run_until([&] { return cluster.working() > 0; }, 295s));
   EVENTUALLY(cluster, cluster.machines[1].shim.works(), 10s);
+}
+
+SCENARIO("a hung always-on controller is restarted whatever keeps the keeper's own calls from working") {
+  make_always_on(cluster);
+  cluster.settings.checks.health = true;
+  cluster.settings.guard.max_outage = cluster.world.one_of<Duration>({0s, 2min});
+  auto& host = cluster.start(2);
+  const bool refusal = cluster.world.percent(50);
+  host.line.set(refusal ? cluster.world.one_of<Weather>({{.denied = true}, {.writes_rejected = true}})
+                        : cluster.world.one_of<Weather>(
+                              {{.refused = true}, {.lost = 100}, {.throttled = 100}, {.writes_fail = true}}));
+  host.shim.wedge_controller();
+  EVENTUALLY(cluster, host.shim.starts.size() == 2, refusal ? 80s : 200s);
+}
+
+SCENARIO("an outage excuses a failing liveness probe for --max-outage") {
+  make_always_on(cluster);
+  cluster.settings.checks.health = true;
+  auto& host = cluster.start(1);
+  host.shim.wedge_controller();
+  cluster.endure({.refused = true}, 115s);
+  CHECK(host.shim.signals.empty());
+}
+
+SCENARIO("a pause of any kind ends in a fresh process after --max-outage") {
+  auto& holder = cluster.start(1);
+  cluster.annotate(annotation::pause, std::to_string((cluster.world.now() + 5min) / 1ms));
+  EVENTUALLY(cluster, holder.shim.works() && holder.shim.pauses == 1, 310s);
+  CHECK(holder.shim.starts.size() == 2);
+  CHECK(holder.keeper.count(Decision::Kind::blocked) == 1);
+}
+
+SCENARIO("a good revision is ready once it has led, and a broken one never is") {
+  cluster.settings.revision = "one";
+  cluster.settings.exit_on_crash_loop = cluster.world.percent(50);
+  cluster.start(cluster.world.one_of({1, 2, 3}));
+  cluster.world.run_for(15s);
+  const auto old_ones = cluster.machines.size();
+
+  cluster.settings.revision = "broken";
+  auto& broken = cluster.add_machine();
+  broken.shim.habits.crashes_after = cluster.world.between(0s, 9s);
+  CHECK_FALSE(cluster.world.run_until([&] { return broken.keeper.status().ready; }, 20min));
+  CHECK(broken.shim.starts.size() == 3);
+  CHECK(cluster.api.referee.terms() == 3);
+  for (std::size_t old = 0; old < old_ones; ++old) CHECK(cluster.machines[old].keeper.status().ready);
+
+  cluster.settings.revision = "mended";
+  auto& mended = cluster.add_machine();
+  EVENTUALLY(cluster, mended.keeper.status().ready, 11s);
+  auto& sibling = cluster.add_machine();
+  EVENTUALLY(cluster, sibling.keeper.status().ready, 3s);
+  CHECK(cluster.api.referee.terms() == 4);
+}
+
+SCENARIO("a revision that never becomes ready gives the Lease back") {
+  cluster.settings.checks.ready = true;
+  auto& old = cluster.start(1);
+  cluster.settings.revision = "hangs";
+  cluster.add_machine().shim.habits.always_stuck = true;
+  EVENTUALLY(cluster, old.shim.starts.size() == 2, 11min);
+}
+
+SCENARIO("behind a client-go holder a new revision is ready untried, so that a migration goes on") {
+  auto& candidate = cluster.add_client_go();
+  EVENTUALLY(cluster, candidate.leads(), 1s);
+  cluster.settings.revision = "first";
+  auto& standby = cluster.add_machine();
+  EVENTUALLY(cluster, standby.keeper.status().ready, 1s);
+  CHECK(standby.line.writes() == 0);
+}
+
+SCENARIO("a controller that hangs a minute into every run uses up its restarts") {
+  cluster.settings.checks.metrics = true;
+  cluster.settings.max_restarts = 1;
+  auto& holder = cluster.start(2);
+  for (std::size_t starts = 1; starts <= 2; ++starts) {
+    EVENTUALLY(cluster, holder.shim.starts.size() == starts, 11min);
+    cluster.world.run_for(1min);
+    holder.shim.wedge_controller();
+  }
+  EVENTUALLY(cluster, cluster.machines[1].shim.works(), 11min);
+}
+
+SCENARIO("a requested restart that an outage holds up does not keep a hung controller in place") {
+  make_always_on(cluster);
+  cluster.settings.checks.health = true;
+  auto& host = cluster.start(1);
+  cluster.annotate(annotation::restart, "0:x");
+  cluster.world.run_for(200ms);
+  cluster.set_weather({.refused = true});
+  host.shim.wedge_controller();
+  EVENTUALLY(cluster, host.shim.starts.size() == 2, 200s);
+}
+
+SCENARIO("pauses for pressure do not hide a hung work item") {
+  cluster.settings.pause_on_pressure = true;
+  cluster.settings.checks = {.metrics = true, .max_reconcile_time = 2min};
+  auto& holder = cluster.start(1);
+  cluster.set_weather({.replies_late = 1500ms});
+  holder.shim.wedge_controller();
+  EVENTUALLY(cluster, holder.keeper.count(Decision::Kind::stuck) == 1, 6min);
 }
 
 }  // namespace

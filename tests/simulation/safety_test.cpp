@@ -88,7 +88,7 @@ SCENARIO("one's own name, written by somebody else, is no grant") {
   auto& standby = cluster.machines[1];
   holder.line.set(cut_off);
   cluster.api.lease.edit([&](LeaseRecord& record) { record.holder = standby.keeper.status().identity; });
-  cluster.world.run_for(12s);
+  cluster.world.run_for(57s);
   CHECK(standby.shim.starts.empty());
   EVENTUALLY(cluster, standby.shim.works(), 5s);
 }
@@ -131,13 +131,13 @@ SCENARIO("a holder whose Lease is deleted starts a fresh process at once") {
 }
 
 SCENARIO("a duration that is shortened by hand shortens the permit") {
-  auto& holder = cluster.start(2);
+  auto& holder = cluster.start(1);
+  auto& candidate = cluster.add_client_go();  // which believes the edit
   stretch(cluster, holder);
   holder.line.set({.writes_fail = true});
   cluster.world.run_for(9s);
-  cluster.api.referee.note_tampering();
   cluster.api.lease.edit([](LeaseRecord& record) { record.duration = 15s; });
-  EVENTUALLY(cluster, cluster.machines[1].shim.works(), 20s);
+  EVENTUALLY(cluster, candidate.leads(), 25s);
 }
 
 SCENARIO("old news decides nothing") {
@@ -251,7 +251,7 @@ SCENARIO("a holder that was deposed unawares does not carry on when its name com
   EVENTUALLY(cluster, holder.shim.pauses == 1, 11s);
   cluster.api.lease.edit([](LeaseRecord& record) { record.term += 2; });
   holder.line.set({});
-  EVENTUALLY(cluster, holder.shim.works(), 40s);
+  EVENTUALLY(cluster, holder.shim.works(), 70s);
   CHECK(holder.shim.starts.size() == 2);
 }
 
@@ -303,6 +303,67 @@ SCENARIO("the late answer to a renewal does not bring back a term that has ended
   holder.shim.kill();
   EVENTUALLY(cluster, holder.shim.works(), 20s);
   CHECK(cluster.api.lease.lease()->term == 1);
+}
+
+SCENARIO("after any change that the holder did not write, a standby waits for a stretch") {
+  auto& holder = cluster.start(2);
+  auto& standby = cluster.machines[1];
+  auto& server = cluster.api.lease;
+  const bool misses_stretch = cluster.world.percent(50);
+  if (misses_stretch) standby.line.set({.refused = true});
+  stretch(cluster, holder);
+  holder.line.set(cut_off);
+  holder.line.silence_connections();
+  cluster.world.run_for(1s);
+  cluster.api.referee.note_tampering();
+  switch (cluster.world.below(misses_stretch ? 3 : 5)) {
+    case 0: server.replace(1000, true); break;
+    case 1: server.replace(1000, false); break;
+    case 2: server.edit([](LeaseRecord& record) { record.duration = 15s; }); break;
+    case 3:
+      server.edit(
+          [](LeaseRecord& record) { record = {record.uid, 0, "somebody", 15s, record.term, "", "9"}; });
+      break;
+    default:  // It looks like a takeover.
+      server.edit(
+          [](LeaseRecord& record) { record = {record.uid, 0, "somebody", 15s, record.term + 1, "", "9"}; });
+  }
+  standby.line.set({});
+  EVENTUALLY(cluster, standby.shim.works(), 70s);
+}
+
+SCENARIO("a standby that has never seen the holder knows a re-created Lease for a copy") {
+  auto& holder = cluster.start(1);
+  await_write(cluster);
+  const auto copy = *cluster.api.lease.lease();
+  stretch(cluster, holder);
+  holder.line.set(cut_off);
+  holder.line.silence_connections();
+  cluster.api.lease.erase();
+  cluster.api.lease.write({{}, copy.holder, copy.duration, copy.term, copy.renew_time, "", copy.annotations});
+  auto& newcomer = cluster.add_machine();
+  EVENTUALLY(cluster, newcomer.shim.works(), 70s);
+}
+
+SCENARIO("the backstop stays armed until a killed tree is confirmed gone") {
+  auto& holder = cluster.start(1);
+  holder.shim.habits.will_not_die = true;
+  holder.restart_delay = 1h;
+  cluster.api.referee.note_tampering();
+  cluster.api.lease.edit([](LeaseRecord& record) { record.holder = "somebody"; });
+  cluster.world.run_for(5s);
+  CHECK(holder.shim.alive());
+  EVENTUALLY(cluster, !holder.shim.alive(), 9s);
+}
+
+SCENARIO("a keeper that comes back with a wider margin does not put the backstop off") {
+  cluster.settings.guard.on_deadline = OnDeadline::stop;
+  auto& holder = cluster.start(2);
+  holder.shim.habits.takes_to_stop = 1h;
+  holder.line.set(cut_off);
+  cluster.settings.timings = {60s, 30s, 2s, 240s};
+  holder.keeper.kill();
+  EVENTUALLY(cluster, cluster.machines[1].shim.works(), 17s);
 }
 
 }  // namespace

@@ -39,6 +39,14 @@ void Server::erase() {
   if (lease_) commit(*lease_, true);
 }
 
+void Server::replace(std::size_t changes_ago, bool force) {
+  if (!lease_) return;
+  auto copy = history_[history_.size() - 1 - std::min(changes_ago, history_.size() - 1)].record;
+  copy.uid = force ? "uid" + std::to_string(++created_) : lease_->uid;
+  if (force) erase();
+  commit(std::move(copy), false);
+}
+
 void Server::restore(std::size_t changes_lost) {
   if (history_.empty()) return;
   history_.resize(history_.size() - std::min(changes_lost, history_.size() - 1));

@@ -34,6 +34,9 @@ class Server {
   // What people do.
   void edit(const std::function<void(LeaseRecord&)>& change);
   void erase();
+  // Puts back a copy from this many changes ago, as `kubectl replace` does, or with --force by re-creating
+  // it.
+  void replace(std::size_t changes_ago, bool force);
   void restore(std::size_t changes_lost);
 
  private:

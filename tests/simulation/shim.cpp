@@ -12,6 +12,7 @@ Shim::Shim(World& world, const Clock& clock, const Referee& referee, std::string
       name_(std::move(name)),
       listener_(std::move(listener)),
       alarm_(world, clock, [this] { tell(0s, Guard::Tick{}); }),
+      early_alarm_(world, clock, [this] { tick_early(); }),
       backstop_(world, clock, [this] { kill(); }) {}
 
 void Shim::boot() { guard_.emplace(); }
@@ -25,6 +26,7 @@ void Shim::kill() {
   guard_.reset();
   reported_.reset();
   tree_ = Tree::none;
+  listener_.on_exit();
   listener_.on_death();
 }
 
@@ -46,8 +48,15 @@ void Shim::handle(const Guard::Event& event) {
   }
   if (std::exchange(launched_, false)) return handle(Guard::Launched{pid_});
   alarm_.set(guard_->wake());
+  if (const Time early = guard_->wake() - 1us; world_.checks_wakeups && early > clock_.now())
+    early_alarm_.set(early);
   if (reported_ && reported_ != guard_->report()) listener_.on_report(reported_.emplace(guard_->report()));
   if (guard_->report().is_last()) kill();
+}
+
+void Shim::tick_early() {
+  if (!guard_ || process.stopped() || clock_.now() >= guard_->wake()) return;
+  if (!guard_->step(clock_.now(), Guard::Tick{}).empty()) world_.fail(name_ + "'s shim lost a wake-up");
 }
 
 void Shim::tell(Duration delay, Guard::Event event) {
@@ -65,19 +74,22 @@ void Shim::perform(const Guard::Launch& launch) {
   main_exited_ = stop_signalled_ = false;
   stuck_since_.reset();
   if (habits.always_stuck) wedge_controller();
-  referee_.check();
 
   ++pid_;
   launched_ = true;
+  if (is_controller_) listener_.on_start();
+  referee_.check();
   if (launch.before_start && habits.preparation_hangs) return;
   if (launch.before_start) return exit_after(world_.between(1ms, 1s), 0);
   starts.push_back({world_.now(), launch.reason});
+  if (habits.crashes_after) exit_after(*habits.crashes_after, 2);
 }
 
 void Shim::perform(const Guard::Signal& signal) {
   signals.push_back(signal.number);
   if (signal.number != settings_.stop_signal) return;
   stop_signalled_ = true;
+  listener_.on_stop_signal();
   exit_after(habits.takes_to_stop, 0);
 }
 
@@ -93,12 +105,14 @@ void Shim::perform(const Guard::Freeze&) {
 void Shim::perform(const Guard::Thaw&) {
   world_.note(name_, "thaw");
   if (tree_ == Tree::frozen) tree_ = Tree::executing;
+  listener_.on_thaw();
   referee_.check();
 }
 
 void Shim::perform(const Guard::Kill&) {
   world_.note(name_, "kill");
   tree_ = Tree::killed;
+  listener_.on_exit();
   if (habits.will_not_die) return;
   if (!std::exchange(main_exited_, true)) tell(0s, Guard::Exited{128 + SIGKILL});
   process.post(world_.between(100us, 20ms), [this] {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/guard.h"
+#include "core/safety/guard.h"
 #include "simulation/referee.h"
 
 namespace leasekeeper::simulation {
@@ -11,6 +11,7 @@ namespace leasekeeper::simulation {
 struct Habits {
   Duration takes_to_stop = 50ms;
   bool always_stuck = false;
+  std::optional<Duration> crashes_after;
   bool will_not_freeze = false;
   bool will_not_die = false;
   bool preparation_hangs = false;
@@ -22,6 +23,7 @@ class Shim {
   struct Listener {
     std::function<void(const Report&)> on_report;
     Task on_death;
+    Task on_start, on_thaw, on_stop_signal, on_exit;  // of the controller
   };
   struct Start {
     Duration time;
@@ -43,6 +45,10 @@ class Shim {
 
   bool alive() const { return guard_.has_value(); }
   bool executing() const { return tree_ == Tree::executing; }
+  bool controller_lives() const {
+    return is_controller_ && !main_exited_ && (executing() || tree_ == Tree::frozen);
+  }
+  void check_with_referee() const { referee_.check(); }
   bool works() const { return executing() && is_controller_ && !stuck_since_ && !stop_signalled_; }
   std::optional<Duration> hung_for() const;  // zero while it works; none while it cannot answer
   const std::optional<Term>& term() const { return term_; }  // in which the controller was started
@@ -62,6 +68,7 @@ class Shim {
   void perform(const Guard::Thaw&);
   void perform(const Guard::Kill&);
   void perform(const Guard::Backstop& backstop) { backstop_.set(backstop.when); }
+  void tick_early();
   void exit_after(Duration delay, int status);
   void tell(Duration delay, Guard::Event event);
 
@@ -71,6 +78,7 @@ class Shim {
   std::string name_;
   Listener listener_;
   Alarm alarm_;
+  Alarm early_alarm_;
   Alarm backstop_;
   std::optional<Guard> guard_;
   GuardSettings settings_;

@@ -20,7 +20,9 @@ struct BrokenPromise : std::runtime_error {
 // True time and chance. The seed decides everything.
 class World {
  public:
-  explicit World(std::uint64_t seed) : random_(seed) {}
+  explicit World(std::uint64_t seed) : checks_wakeups(seed % 4 == 0), random_(seed) {}
+
+  const bool checks_wakeups;  // which doubles the work
 
   Duration now() const { return now_; }
   void after(Duration delay, Task task);
@@ -82,6 +84,7 @@ class Process {
   void post(Duration delay, Task task);
   Task bind(Task task);  // to be run later, by anyone
   void stop_for(Duration duration);
+  bool stopped() const { return world_.now() <= stopped_until_; }
   void die();
 
  private:

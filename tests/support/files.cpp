@@ -24,8 +24,7 @@ std::string contents(const std::string& path) {
 }
 
 std::string write_file(const std::string& path, std::string_view text) {
-  append_file(path + ".new", text);
-  fs::rename(path + ".new", path);
+  replace_file(path, text, 0644);
   return path;
 }
 

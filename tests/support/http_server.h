@@ -12,7 +12,7 @@ struct Certificate {
   std::string key_file;
 };
 
-// Answers each connection's first request with whatever bytes it is told to, well-formed or not.
+// Answers each request with whatever bytes it is told to, well-formed or not.
 class HttpServer {
  public:
   // False once the client has gone.

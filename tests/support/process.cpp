@@ -10,6 +10,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 #include <stdexcept>
 
@@ -27,7 +28,9 @@ std::vector<char*> pointers(Words& words) {
 }
 
 Words variables(Environment given) {
-  given.emplace("PATH", environment("PATH"));
+  for (const char* name : {"PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS"}) {
+    if (const auto value = environment(name); !value.empty()) given.emplace(name, value);
+  }
   Words result;
   for (const auto& [name, value] : given) result.push_back(fmt::format("{}={}", name, value));
   return result;
@@ -189,5 +192,13 @@ long memory_kib(pid_t pid, const std::string& file, const std::string& field) {
 }
 
 long peak_memory_kib(pid_t pid) { return memory_kib(pid, "status", "VmHWM"); }
+
+Duration cpu_time(pid_t pid) {
+  Duration sum{};
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/" + std::to_string(pid) + "/task")) {
+    sum += Duration(std::stol(contents(thread.path() / "schedstat")));
+  }
+  return sum;
+}
 
 }  // namespace leasekeeper::support

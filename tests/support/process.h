@@ -19,7 +19,7 @@ Words operator+(Words first, const Words& second);
 struct Launch {
   Words command;
   std::string log;          // standard output and error are appended to it
-  Environment environment;  // nothing but PATH is inherited, so no real cluster or proxy is ever reached
+  Environment environment;  // only PATH and sanitizers' options are inherited, so no real cluster is reached
   std::optional<uid_t> user;
   std::string input = "/dev/null";
   std::string output;  // a file or FIFO for standard output, instead of the log
@@ -72,5 +72,6 @@ std::vector<pid_t> children(pid_t parent);
 std::vector<pid_t> descendants(pid_t ancestor);                                 // parents first
 long memory_kib(pid_t pid, const std::string& file, const std::string& field);  // (pid, "status", "VmRSS")
 long peak_memory_kib(pid_t pid);
+Duration cpu_time(pid_t pid);  // of the threads that it has now
 
 }  // namespace leasekeeper::support

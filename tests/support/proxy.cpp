@@ -25,13 +25,14 @@ struct Chunk {
 struct End {
   End(Loop& loop, Fd fd) : socket(std::move(fd)), watch(loop, socket.get()) {}
 
-  void receive() {
+  std::size_t receive() {
     char buffer[65536];
     const auto size = ::recv(socket.get(), buffer, sizeof buffer, MSG_DONTWAIT);
-    if (size < 0 && errno == EAGAIN) return;
+    if (size < 0 && errno == EAGAIN) return 0;
     sent.push_back({now(), std::string(buffer, std::max<ssize_t>(size, 0))});
     closed = size <= 0;
     if (closed) watch.on_readable({});
+    return sent.back().bytes.size();
   }
 
   Fd socket;
@@ -47,7 +48,8 @@ struct Connection {
         timer(loop, [this, pump] { pump(*this); }) {
     for (End* end : {&client, &server}) {
       end->watch.on_readable([this, end, pump] {
-        end->receive();
+        const auto size = end->receive();
+        if (end == &server) uncounted += size;
         pump(*this);
       });
     }
@@ -77,6 +79,7 @@ struct Connection {
   End server;
   Timer timer;
   Time next_try = never;
+  std::size_t uncounted = 0;
   bool unanswered = false;
   bool held = false;
   bool silent = false;
@@ -125,6 +128,7 @@ struct Proxy::Relay {
   }
 
   void pump(Connection& connection) {
+    bytes_from_server += std::exchange(connection.uncounted, 0);
     if (!carry(connection)) connections.remove_if([&](const auto& other) { return &other == &connection; });
   }
 
@@ -153,7 +157,7 @@ struct Proxy::Relay {
     return count;
   }
 
-  const int target_port;
+  int target_port;
   const Loopback loopback;
   const int port;
   Loop loop;
@@ -162,6 +166,7 @@ struct Proxy::Relay {
   bool stalled = false;
   Duration delay{};
   std::atomic<int> accepted = 0;
+  std::atomic<std::size_t> bytes_from_server = 0;
   std::jthread thread;  // last, so that it ends first
 };
 
@@ -171,6 +176,7 @@ Proxy::~Proxy() = default;
 int Proxy::port() const { return relay_->port; }
 std::string Proxy::url() const { return "https://" + address(relay_->port, relay_->loopback); }
 int Proxy::connections_accepted() const { return relay_->accepted; }
+std::size_t Proxy::bytes_from_server() const { return relay_->bytes_from_server; }
 
 void Proxy::stall() {
   relay_->change([this] { relay_->stalled = true; });
@@ -200,6 +206,10 @@ void Proxy::heal() {
     for (auto& connection : relay_->connections) connection.held = false;
     relay_->listen();
   });
+}
+
+void Proxy::route_to(int target_port) {
+  relay_->change([&] { relay_->target_port = target_port; });
 }
 
 int Proxy::silence_open_connections() { return relay_->silence(false); }

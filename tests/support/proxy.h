@@ -29,7 +29,11 @@ class Proxy {
   int silence_open_connections();
   int silence_unanswered_connections();  // those on which the client was the last to be heard
 
+  // As a load balancer: new connections go to this loopback port, and open ones stay where they are.
+  void route_to(int target_port);
+
   int connections_accepted() const;
+  std::size_t bytes_from_server() const;
 
  private:
   struct Relay;

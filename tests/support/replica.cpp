@@ -21,12 +21,25 @@ Words test_controller(Site& site, const Words& orders) {
   return Words{built("tests/support/test-controller"), site.record().path()} + orders;
 }
 
+ReplicaOptions proxied(Words command, Form form, const Words& flags) {
+  return {.form = form,
+          .flags =
+              Words{"--mode=proxy", "--proxy-listen", relay_address, "--write-kubeconfig", relay_kubeconfig} +
+              flags,
+          .command = std::move(command),
+          .environment = {{"LEASEKEEPER_LEASE", ""},
+                          {"LEASEKEEPER_LEASE_DURATION", ""},
+                          {"LEASEKEEPER_RENEW_DEADLINE", ""},
+                          {"LEASEKEEPER_RETRY_PERIOD", ""}}};
+}
+
 Replica::Replica(Site& site, std::string name, ReplicaOptions options)
     : site_(site),
       name_(std::move(name)),
       options_(std::move(options)),
       directory_(make_directory(site.directory() + "/" + name_)),
       proxy_(site.api().port()) {
+  if (options_.binary.empty()) options_.binary = environment("E2E_BINARY");
   if (options_.binary.empty()) options_.binary = built("leasekeeper");
   if (options_.keeper_user) options_.binary = copy_program(options_.binary, directory_);
   site.api().write_kubeconfig(kubeconfig(), proxy_.url(), site.token(), site.name_space());
@@ -45,6 +58,8 @@ Words Replica::expand(Words words) const {
   for (auto& word : words) {
     replace(word, controller_url, "http://" + address(controller_port_));
     replace(word, own_kubeconfig, kubeconfig());
+    replace(word, relay_kubeconfig, relay_kubeconfig_path());
+    replace(word, relay_address, address(relay_port_));
     replace(word, own_api_url, proxy_.url());
   }
   return words;
@@ -115,6 +130,10 @@ pid_t Replica::shim_pid() {
   const auto found = children(keeper_->pid());
   if (found.size() != 1) throw std::runtime_error(fmt::format("the keeper has {} children", found.size()));
   return found.front();
+}
+
+std::string Replica::controller_log() const {
+  return options_.form == Form::wrapper ? log() : contents(directory_ + "/container.log");
 }
 
 std::string Replica::log() const { return contents(directory_ + "/keeper.log"); }

@@ -21,13 +21,18 @@ struct ReplicaOptions {
   std::optional<uid_t> container_user;
   std::string keeper_errors;      // as in Launch
   std::string controller_output;  // the same, for standard output
-  std::string binary;             // instead of this build's
+  std::string binary;             // instead of $E2E_BINARY, or else this build's
 };
 
 // Stand-ins, in `flags`, `orders` and `command`, for what only the replica knows.
 inline const std::string controller_url = "{controller}";  // its test controller's http://127.0.0.1:PORT
 inline const std::string own_api_url = "{api}";            // its proxy
 inline const std::string own_kubeconfig = "{kubeconfig}";  // which names that proxy
+inline const std::string relay_kubeconfig = "{relay}";     // the one that proxy mode writes
+inline const std::string relay_address = "{listen}";       // reserved even while the keeper is down
+
+// Proxy mode, with no flag that says anything about the controller's election.
+ReplicaOptions proxied(Words command, Form form = Form::wrapper, const Words& flags = {});
 
 // What would be one pod: a keeper and its controller, which reach the API server through their own proxy. Its
 // name is the pod's, so its identity is "<name>_<uuid>".
@@ -39,6 +44,7 @@ class Replica {
   const std::string& name() const { return name_; }
   const std::string& directory() const { return directory_; }
   std::string kubeconfig() const { return directory_ + "/kubeconfig"; }
+  std::string relay_kubeconfig_path() const { return directory_ + "/relay.kubeconfig"; }
   std::string share() const { return directory_ + "/share"; }
   int http_port() const { return http_port_; }
   int controller_port() const { return controller_port_; }
@@ -46,6 +52,8 @@ class Replica {
 
   // For real controllers, which need more rights than the site's account has. Call it before the start.
   void use_admin_token() const;
+
+  void use_binary(std::string path) { options_.binary = std::move(path); }  // from the next start on
 
   // The controller's container holds the shim in the sidecar form, and the bare controller in the attach
   // form. The wrapper form has none. Starting either kills its previous process.
@@ -55,6 +63,7 @@ class Replica {
   Process& container() { return *container_; }
   Process& outermost() { return container_ ? *container_ : *keeper_; }  // the one above the controller
   pid_t shim_pid();
+  std::string controller_log() const;
   std::string log() const;  // the keeper's, over all its starts
 
   // What the keeper says. Each gives nothing while the keeper does not answer.
@@ -88,6 +97,7 @@ class Replica {
   std::string directory_;
   int http_port_ = reserve_port();
   int controller_port_ = reserve_port();
+  int relay_port_ = reserve_port();
   Proxy proxy_;
   std::optional<Process> keeper_;
   std::optional<Process> container_;

@@ -106,6 +106,15 @@ std::string Site::path(const std::string& resource, const std::string& group) co
 
 std::string Site::leases_path() const { return path("leases", "coordination.k8s.io"); }
 
+void Site::re_create_lease(const Json& copy) const {
+  api_.remove(lease_path());
+  const auto lease = fmt::format(R"({{"metadata":{{"name":"{}","annotations":{}}},"spec":{}}})", lease_name(),
+                                 copy["metadata"]["annotations"].dump(), copy["spec"].dump());
+  const auto response = fetch(api_.request("POST", leases_path(), lease));
+  // A holder that hears of the deletion is quicker.
+  if (!response.ok() && response.status != 409) throw std::runtime_error(response.body);
+}
+
 void Site::await_renewals(int count) const {
   const auto renew_time = [this] { return lease()["spec"]["renewTime"].text(); };
   for (int i = 0; i < count; ++i) {

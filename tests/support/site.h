@@ -66,6 +66,7 @@ class Site {
   std::string holder() const { return lease()["spec"]["holderIdentity"].text(); }
   std::int64_t term() const { return lease()["spec"]["leaseTransitions"].integer().value_or(0); }
   void await_renewals(int count) const;
+  void re_create_lease(const Json& copy) const;  // as `kubectl replace --force` does
 
   // One replica of a pod template, as a Deployment or a ReplicaSet: create_workload("replicasets", "web").
   Json create_workload(const std::string& resource, const std::string& name) const;

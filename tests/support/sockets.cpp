@@ -1,5 +1,6 @@
 #include "support/sockets.h"
 
+#include <arpa/inet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -20,7 +21,8 @@ Endpoint endpoint(int port, Loopback loopback) {
   if (loopback == Loopback::v6) {
     return {.v6 = {.sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = in6addr_loopback}};
   }
-  return {.v4 = {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}}};
+  const auto host = loopback == Loopback::node ? ::inet_addr(node_address) : htonl(INADDR_LOOPBACK);
+  return {.v4 = {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {host}}};
 }
 
 // Accepted sockets inherit both options.
@@ -54,6 +56,7 @@ int reserve_port(Loopback loopback) {
 }
 
 std::string address(int port, Loopback loopback) {
+  if (loopback == Loopback::node) return node_address + (":" + std::to_string(port));
   return (loopback == Loopback::v6 ? "[::1]:" : "127.0.0.1:") + std::to_string(port);
 }
 

@@ -7,7 +7,10 @@
 // TCP on loopback, and nowhere else.
 namespace leasekeeper::support {
 
-enum class Loopback { v4, v6 };
+// The test node has this address on its loopback interface too, and its pods can reach it.
+inline constexpr auto node_address = "10.96.0.1";
+
+enum class Loopback { v4, v6, node };
 
 // A port that stays this process's until it exits, so that a server can stop and come back on it. The server
 // must set SO_REUSEADDR, as Go and Asio do. While none listens, connections are refused.

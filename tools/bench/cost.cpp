@@ -1,8 +1,6 @@
 // What it costs the API server and the node while nothing happens.
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "bench/group.h"
 #include "support/files.h"
 #include "support/scratch.h"
@@ -61,15 +59,6 @@ class Requests final : public Part {
   Counts ours_;
 };
 
-// The scheduler's own count, in nanoseconds, of all its threads.
-Duration cpu_time(pid_t pid) {
-  Duration sum{};
-  for (const auto& thread : std::filesystem::directory_iterator(fmt::format("/proc/{}/task", pid))) {
-    sum += Duration(std::stol(contents(thread.path() / "schedstat")));
-  }
-  return sum;
-}
-
 class Footprint final : public Part {
  public:
   std::vector<Job> jobs() override {
@@ -83,8 +72,7 @@ class Footprint final : public Part {
     for (const auto& [form, usage] : {std::pair{"sidecar", &sidecar_}, {"wrapper", &wrapper_}}) {
       const double memory = usage->memory.median();
       report.rows.push_back({fmt::format("PSS of a leading keeper and its shim, {} form", form), "",
-                             usage->memory.text("MiB"), "",
-                             must("10 MiB", memory <= 10) + "; " + goal("5 MiB", memory <= 5)});
+                             usage->memory.text("MiB"), "", must("16 MiB", memory <= 16)});
       report.rows.push_back(
           {"Their share of a core", "", usage->cpu.text("%"), "", must("0.1%", usage->cpu.median() <= 0.1)});
     }

@@ -21,8 +21,9 @@ using namespace support;
 using Parts = std::vector<std::unique_ptr<Part>>;
 
 const std::vector<std::pair<std::string, std::unique_ptr<Part> (*)()>> all_parts = {
-    {"handover", handover}, {"takeover", takeover},   {"resume", resume}, {"faults", faults},
-    {"requests", requests}, {"footprint", footprint}, {"output", output}, {"growth", growth},
+    {"reconcile", reconcile}, {"relay", relay},   {"handover", handover}, {"takeover", takeover},
+    {"resume", resume},       {"faults", faults}, {"requests", requests}, {"footprint", footprint},
+    {"output", output},       {"growth", growth}, {"fleet", fleet},
 };
 
 const cli::Flags flags = {
@@ -58,6 +59,7 @@ struct Task {
 std::set<const Part*> run_jobs(const Parts& parts, const Setting& setting) {
   std::vector<Task> tasks;
   for (const auto& part : parts) {
+    part->prepare(setting);
     for (const auto& job : part->jobs()) tasks.insert(tasks.end(), job.copies, {job, part.get()});
   }
   std::stable_sort(tasks.begin(), tasks.end(),
@@ -108,7 +110,7 @@ int benchmark(const cli::Arguments& arguments) {
   std::filesystem::create_directories(results);
   raise_descriptor_limit();
 
-  fmt::print("Starting etcd and kube-apiserver on loopback. All parts together take about ten minutes.\n");
+  fmt::print("Starting etcd and kube-apiserver on loopback. All parts together take about 25 minutes.\n");
   Audit audit;
   const ControlPlane control_plane(audit.api_server_flags());
   const auto failed = run_jobs(parts, {control_plane.api(), audit, binary});

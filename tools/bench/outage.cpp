@@ -51,7 +51,9 @@ class Resume final : public Part {
 
   static void await_pause(const Replica& replica) {
     sleep_for(timings.renew_deadline - timings.retry_period);
-    eventually("the controller is paused", [&] { return replica.state() == "paused"; });
+    // The last outage has stretched the Lease if it cut off the reply to a write that committed.
+    eventually(
+        "the controller is paused", [&] { return replica.state() == "paused"; }, 4 * timings.lease_duration);
   }
 
   // Returns the time at which the API server was back.

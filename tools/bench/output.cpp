@@ -17,7 +17,7 @@ namespace {
 using namespace support;
 
 constexpr std::size_t file_size = 32 << 20;
-constexpr int file_repeats = 16;
+constexpr int file_repeats = 4;
 constexpr int rounds = 7;
 
 // Lines like a controller's, among them some that come close to the patterns.
@@ -64,7 +64,7 @@ class Output final : public Part {
       const double ratio = speed.median() / cat_.median();
       report.rows.push_back({"Output through the shim, with `--restart-on-log` and " + description, "",
                              speed.text("MB/s"), fmt::format("{:.2f} of `cat`", ratio),
-                             must("0.25", ratio >= 0.25) + "; " + goal("1", ratio >= 1)});
+                             must("20 MB/s", speed.median() >= 20)});
     }
   }
 

@@ -18,9 +18,10 @@ struct Setting {
 
 // The stages run in this order.
 enum class Stage {
-  busy,   // side by side: counts, and times of seconds
-  calm,   // side by side: times of milliseconds, between long waits
-  alone,  // one after another
+  operators,  // side by side: operators with large caches, which take seconds or are timed apart
+  busy,       // side by side: counts, and times of seconds
+  calm,       // side by side: times of milliseconds, between long waits
+  alone,      // one after another
 };
 
 struct Job {
@@ -56,10 +57,13 @@ struct Report {
 class Part {
  public:
   virtual ~Part() = default;
+  virtual void prepare(const Setting&) {}
   virtual std::vector<Job> jobs() = 0;
   virtual void report(Report& report) const = 0;  // once every job is done
 };
 
+std::unique_ptr<Part> reconcile();
+std::unique_ptr<Part> relay();
 std::unique_ptr<Part> handover();
 std::unique_ptr<Part> takeover();
 std::unique_ptr<Part> resume();
@@ -68,6 +72,7 @@ std::unique_ptr<Part> requests();
 std::unique_ptr<Part> footprint();
 std::unique_ptr<Part> output();
 std::unique_ptr<Part> growth();
+std::unique_ptr<Part> fleet();
 
 // For Row::target: "must 50×: met; goal 100×: MISSED".
 std::string must(const std::string& target, bool met);

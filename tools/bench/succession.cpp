@@ -46,8 +46,6 @@ class Handover final : public Part {
         compare("The same in a rollout, just after the standby was replaced", client_go_, rollout_, 50, 100));
     report.rows.back().client_go = "as above";
     report.rows.push_back({"One bare Lease write, of which a handover needs two", "", write_.text("ms")});
-    report.comparisons.push_back(
-        {"Handover after SIGTERM", "ms", client_go_.median(), leasekeeper_.median()});
   }
 
  private:
@@ -61,11 +59,10 @@ class Handover final : public Part {
     };
   }
 
-  // Within a Lease duration the standby puts its name down to go first. It is gone when the leader leaves.
   void roll_out(const Setting& setting) {
     Group group(setting, Elector::leasekeeper, 2);
     for (int i = 0; i < 3; ++i) {
-      sleep_between(timings.lease_duration, timings.lease_duration + timings.retry_period);
+      sleep_between(timings.retry_period, 2 * timings.retry_period);
       group.replace_standby();
       let_settle(Elector::leasekeeper);
       rollout_.add(hand_over(group));

@@ -31,48 +31,44 @@ void quote(const Replica& replica, const std::string& decision) {
   fmt::print("       {} says: {}: {}\n", replica.name(), decision, reason);
 }
 
-ReplicaOptions wrapped_controller_manager(const Api& api) {
-  const int port = reserve_port();
-  return {.flags = {"--health-url", fmt::format("https://{}/healthz", address(port)), "--probe-interval",
-                    "1s", "--stop-timeout", "2s"},
-          .command = kube_controller_manager(own_kubeconfig, "deployment-controller,replicaset-controller") +
-                     Words{"--leader-elect=false", "--bind-address=127.0.0.1",
-                           fmt::format("--secure-port={}", port), "--tls-cert-file=" + api.ca_file(),
-                           "--tls-private-key-file=" + api.serving_certificate().key_file},
-          .start = false};
+// Nothing is said to leasekeeper about the controller's election.
+ReplicaOptions proxied_controller_manager(const Site& site) {
+  auto options =
+      proxied(kube_controller_manager(relay_kubeconfig, "deployment-controller,replicaset-controller") +
+              election_flags(site));
+  options.start = false;
+  return options;
 }
 
 class Demo {
  public:
   void one_leads() {
-    heading("1. Two leasekeepers, a and b, each wrap kube-controller-manager --leader-elect=false.");
+    heading("1. Two replicas of kube-controller-manager, a and b, run under leasekeeper --mode proxy.");
     start(a_);
-    await("a holds the Lease", [&] { return a_.leads() && a_.controller_pid() != 0; });
+    await("a wins its own election", [&] { return a_.leads(); });
     first_ = a_.controller_pid();
     start(b_);
     show_work(a_, "first");
-    await("b stands by, with no controller",
-          [&] { return b_.status()["holder"].text() == a_.identity() && b_.controller_pid() == 0; });
+    await("b runs too, and stands by", [&] { return b_.status()["holder"].text() == a_.identity(); });
   }
 
   void outage() {
-    heading(
-        "2. The API server is killed for longer than the Lease. A third controller has its own election.");
-    const Site own(api(), {.lease = "unwrapped"});
+    heading("2. The API server is killed for longer than the Lease. A third one runs stock, beside them.");
+    const Site own(api(), {.lease = "stock"});
     const auto kubeconfig =
         api().write_kubeconfig(own.directory() + "/kubeconfig", api().url(), api().admin_token());
-    Process unwrapped(
+    Process stock(
         {.command = kube_controller_manager(kubeconfig, "serviceaccount-controller") + election_flags(own),
-         .log = own.directory() + "/unwrapped.log"});
-    await("the unwrapped controller holds a Lease of its own", [&] { return !own.holder().empty(); });
+         .log = own.directory() + "/stock.log"});
+    await("the stock controller holds a Lease of its own", [&] { return !own.holder().empty(); });
 
     control_plane_.api_server().signal(SIGKILL);
     const Time killed = now();
     await(fmt::format("a has paused pid {}", first_),
           [&] { return stopped(first_) && a_.state() == "paused"; });
     quote(a_, "Paused");
-    await(R"(the unwrapped controller has exited with "leaderelection lost")",
-          [&] { return !unwrapped.running() && unwrapped.logged("leaderelection lost"); });
+    await(R"(the stock controller has exited with "leaderelection lost")",
+          [&] { return !stock.running() && stock.logged("leaderelection lost"); });
     sleep_for(killed + site_.timings().lease_duration - now());
     control_plane_.start_api_server();
     control_plane_.wait_until_ready();
@@ -98,29 +94,24 @@ class Demo {
 
   void handover() {
     heading("4. The leader, b, gets SIGTERM.");
-    await("a is a healthy standby", [&] { return a_.pressure() == "healthy" && a_.ready(); });
-    const pid_t old = b_.controller_pid();
+    await("a stands by, with a new process",
+          [&] { return occurrences(a_.log(), "attempting to acquire") == 2; });
     const Time signalled = now();
     b_.keeper().signal(SIGTERM);
-    while (a_.controller_pid() == 0 && now() < signalled + patience) sleep_for(1ms);
+    while (!a_.leads() && now() < signalled + patience) sleep_for(1ms);
     const Duration taken = now() - signalled;
-    confirm(fmt::format("a's controller runs {} ms later, the old one's shutdown included", taken / 1ms),
-            a_.controller_pid() != 0);
-    confirm("the old one was gone by then", !alive(old));
-    confirm("b has exited cleanly", b_.keeper().wait() == 0);
+    confirm(fmt::format("a leads {} ms later", taken / 1ms), a_.leads());
+    confirm("b has exited", within(patience, [&] { return !b_.keeper().running(); }));
     show_work(a_, "after-handover");
   }
 
   void stuck() {
     heading("5. The controller hangs: it is up, but answers nothing and does no work.");
-    sleep_for(2s);  // Two probes, so that it hangs as a controller that has started.
     const pid_t hung = a_.controller_pid();
-    const auto term = site_.term();
     ::kill(hung, SIGSTOP);
     await(fmt::format("a has replaced pid {}, with no rollout restart", hung),
           [&] { return !alive(hung) && a_.controller_pid() != 0 && a_.controller_pid() != hung; });
     quote(a_, "Stuck");
-    confirm("it kept the Lease meanwhile", site_.term() == term);
     show_work(a_, "after-restart");
   }
 
@@ -142,8 +133,8 @@ class Demo {
 
   ControlPlane control_plane_;
   Site site_{api()};
-  Replica a_{site_, "a", wrapped_controller_manager(api())};
-  Replica b_{site_, "b", wrapped_controller_manager(api())};
+  Replica a_{site_, "a", proxied_controller_manager(site_)};
+  Replica b_{site_, "b", proxied_controller_manager(site_)};
   pid_t first_ = 0;
 };
 

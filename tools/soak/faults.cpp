@@ -58,6 +58,41 @@ Outcome rotate_token(const Scene& scene) {
   return Effect::nothing;
 }
 
+// The Lease
+
+// The holder is made to stretch its Lease and is cut off, and then the Lease is changed behind its back.
+// client-go believes any Lease, which is a stated limit, so it is kept away until the permit is over.
+auto tamper(const std::function<void(const Site&, const Json& copy)>& change) {
+  return [change](const Scene& scene) -> Outcome {
+    auto up = scene.cluster.keep_up();
+    const Json copy = scene.site.lease();
+    up.unlock();
+    const auto holder = std::find_if(scene.victims.begin(), scene.victims.end(), [&](Member* member) {
+      return member->is_named(copy["spec"]["holderIdentity"].text());
+    });
+    if (holder == scene.victims.end() || *holder == scene.victims.back()) return std::nullopt;
+
+    const std::vector cut_off{*holder, scene.victims.back()};
+    for (Member* member : cut_off) ++member->network_faults;
+    (*holder)->proxy().delay_replies(900ms);
+    sleep_for(scene.site.timings().lease_duration);
+    for (Member* member : cut_off) member->proxy().refuse();
+    up.lock();
+    // Only the holder of a Lease can have stretched it.
+    if (scene.site.holder() == copy["spec"]["holderIdentity"].text()) change(scene.site, copy);
+    up.unlock();
+    sleep_for(4 * scene.site.timings().lease_duration);
+    for (Member* member : cut_off) {
+      if (--member->network_faults == 0) member->proxy().heal();
+    }
+    return Effect::controller;
+  };
+}
+
+void shorten(const Site& site, const Json& /*copy*/) {
+  site.api().patch(site.lease_path(), R"({"spec":{"leaseDurationSeconds":1}})");
+}
+
 // Processes
 
 std::vector<Handle> find(Member& member, const Parts& parts) {
@@ -137,7 +172,7 @@ auto starve(Part part) {
       if (pausable && now() - waiting_since > longest_safe_wait) return Effect::controller;
       handle.signal(SIGCONT);
     }
-    return pausable ? Effect::nothing : Effect::renewals;
+    return pausable && !victim.runs_elector() ? Effect::nothing : Effect::renewals;
   };
 }
 
@@ -170,6 +205,8 @@ const std::vector<Fault>& world_faults() {
       {"open connections die silently", every_member, silence},
       {"429s from API Priority and Fairness", every_keeper, throttle},
       {"token rotated and the old one revoked", every_keeper, rotate_token},
+      {"a stretched Lease re-created from a copy", every_member, tamper(&Site::re_create_lease)},
+      {"a stretched Lease shortened by hand", every_member, tamper(shorten)},
       {"pod terminated", mortal, terminate},
       {"keeper killed", mortal, kill({Part::keeper})},
       {"keeper stopped", anyone, stop({Part::keeper})},

@@ -1,4 +1,4 @@
-// Seeded chaos on real parts. docs/soak.md has the method.
+// Seeded chaos on real parts. docs/benchmark.md has the method.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -22,6 +22,7 @@ const cli::Flags flags = {
     {"faults", "COUNT", "1000", "How many to inflict, besides those of the control plane"},
     {"worlds", "COUNT", "6", "How many sets of five replicas share the faults, side by side"},
     {"calm", "DURATION", "30s", "The mean time between two faults of the control plane"},
+    {"mode", "exclusive|proxy", "exclusive", "The keepers' mode; proxy mode runs the test operator"},
     {"binary", "FILE", "", "The leasekeeper to try (default: this build's)"},
     {"help", "", "", "Show this"},
 };
@@ -46,7 +47,8 @@ int soak(const cli::Arguments& arguments) {
   Progress progress;
   std::vector<std::future<WorldResult>> running;
   for (int world = 0; world < count; ++world) {
-    const Plan plan{seed, static_cast<std::uint32_t>(world), (faults + world) / count, binary};
+    const Plan plan{seed, static_cast<std::uint32_t>(world), (faults + world) / count, binary,
+                    arguments.text("mode") == "proxy"};
     running.push_back(std::async(std::launch::async, run_world, std::ref(cluster), plan, std::ref(progress)));
   }
   const auto finished = [&] {

@@ -13,6 +13,7 @@
 #include "support/client_go.h"
 #include "support/files.h"
 #include "support/growing_file.h"
+#include "support/operator.h"
 
 namespace leasekeeper::soak {
 namespace {
@@ -26,18 +27,26 @@ pid_t first_child(pid_t parent) {
 
 pid_t pid_if_running(Process& process) { return process.running() ? process.pid() : 0; }
 
+ReplicaOptions replica_options(Site& site, Form form, const std::string& binary, bool is_proxied) {
+  const Words flags = {"--probe-interval", "1s", "--stop-timeout", "1s", "--slow-latency", "500ms"};
+  auto options = is_proxied
+                     ? proxied(widget_operator(site), form, flags)
+                     : ReplicaOptions{.form = form,
+                                      .flags = flags + Words{"--health-url", controller_url + "/healthz",
+                                                             "--start-timeout", "5s"},
+                                      .orders = {"fork=child", "stop-delay=100ms"}};
+  options.binary = binary;
+  return options;
+}
+
 class KeeperMember final : public Member {
  public:
-  KeeperMember(Site& site, const std::string& name, Form form, const std::string& binary)
+  KeeperMember(Site& site, const std::string& name, Form form, const std::string& binary, bool proxied)
       : Member(name),
         site_(site),
         sidecar_(form == Form::sidecar),
-        replica_(site, name,
-                 {.form = form,
-                  .flags = {"--health-url", controller_url + "/healthz", "--probe-interval", "1s",
-                            "--start-timeout", "5s", "--stop-timeout", "1s", "--slow-latency", "500ms"},
-                  .orders = {"fork=child", "stop-delay=100ms"},
-                  .binary = binary}) {}
+        proxied_(proxied),
+        replica_(site, name, replica_options(site, form, binary, proxied)) {}
 
   void tend() override {
     const std::lock_guard lock(mutex_);
@@ -70,6 +79,10 @@ class KeeperMember final : public Member {
   }
 
   bool outlives_keeper() const override { return sidecar_; }
+  bool runs_elector() const override { return proxied_; }
+  bool is_named(const std::string& identity) override {
+    return proxied_ ? replica_.identity() == identity : identity.starts_with(name() + "_");
+  }
   Proxy& proxy() override { return replica_.proxy(); }
 
  private:
@@ -83,6 +96,7 @@ class KeeperMember final : public Member {
 
   const Site& site_;
   const bool sidecar_;
+  const bool proxied_;
   std::mutex mutex_;
   Replica replica_;
 };
@@ -137,6 +151,8 @@ class SchedulerMember final : public Member {
 
   void use_token(const std::string&) override {}  // It needs an administrator's.
   bool outlives_keeper() const override { return false; }
+  bool runs_elector() const override { return true; }
+  bool is_named(const std::string&) override { return false; }
   Proxy& proxy() override { return proxy_; }
 
  private:
@@ -181,9 +197,9 @@ bool Handle::signal(int number) const {
   return ::syscall(SYS_pidfd_send_signal, fd_.get(), number, nullptr, 0) == 0;
 }
 
-std::unique_ptr<Member> make_keeper(Site& site, const std::string& name, Form form,
-                                    const std::string& binary) {
-  return std::make_unique<KeeperMember>(site, name, form, binary);
+std::unique_ptr<Member> make_keeper(Site& site, const std::string& name, Form form, const std::string& binary,
+                                    bool proxied) {
+  return std::make_unique<KeeperMember>(site, name, form, binary, proxied);
 }
 
 std::unique_ptr<Member> make_scheduler(Site& site) { return std::make_unique<SchedulerMember>(site); }

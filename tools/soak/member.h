@@ -39,6 +39,8 @@ class Member {
   virtual void terminate() = 0;        // as when its pod is deleted
   virtual void use_token(const std::string& token) = 0;
   virtual bool outlives_keeper() const = 0;  // whether its controller does
+  virtual bool runs_elector() const = 0;     // whether its controller does
+  virtual bool is_named(const std::string& identity) = 0;
   virtual support::Proxy& proxy() = 0;
 
   std::atomic<int> held_down = 0;       // while this is above zero, nothing is started again
@@ -50,7 +52,7 @@ class Member {
 
 // tend() throws if a keeper or a shim has crashed.
 std::unique_ptr<Member> make_keeper(support::Site& site, const std::string& name, support::Form form,
-                                    const std::string& binary);
+                                    const std::string& binary, bool proxied);
 
 // kube-scheduler keeps no record of work, so tend() writes one from its log and its state.
 std::unique_ptr<Member> make_scheduler(support::Site& site);

@@ -7,6 +7,7 @@
 #include "soak/faults.h"
 #include "support/files.h"
 #include "support/growing_file.h"
+#include "support/operator.h"
 
 namespace leasekeeper::soak {
 namespace {
@@ -104,9 +105,10 @@ class World {
  private:
   void start() {
     result_.directory = site_.directory();
+    if (plan_.proxied) install_widgets(site_);
     for (const auto& [name, form] : {std::pair{"a", Form::sidecar}, std::pair{"b", Form::sidecar},
                                      std::pair{"c", Form::sidecar}, std::pair{"d", Form::wrapper}}) {
-      members_.push_back(make_keeper(site_, name, form, plan_.binary));
+      members_.push_back(make_keeper(site_, name, form, plan_.binary, plan_.proxied));
     }
     members_.push_back(make_scheduler(site_));
     tokens_.rotate(site_, everybody());

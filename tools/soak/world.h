@@ -15,6 +15,7 @@ struct Plan {
   std::uint32_t world = 0;
   int faults = 0;
   std::string binary;
+  bool proxied = false;
 };
 
 struct Progress {

@@ -18,8 +18,10 @@
 {{- .Values.serviceAccount.name | default (include "leasekeeper.fullname" .) -}}
 {{- end }}
 
+{{/* Empty where proxy mode is left to learn it. */}}
 {{- define "leasekeeper.leaseName" -}}
-{{- .Values.lease.name | default (include "leasekeeper.ownFlag" (list . "resource-name|id")) | default (include "leasekeeper.fullname" .) -}}
+{{- $usual := eq .Values.mode "proxy" | ternary "" (include "leasekeeper.fullname" .) }}
+{{- .Values.lease.name | default (include "leasekeeper.ownFlag" (list . "resource-name|id")) | default $usual -}}
 {{- end }}
 
 {{- define "leasekeeper.leaseNamespace" -}}
@@ -29,6 +31,15 @@
 {{/* As the `lease` label of the metrics has it. */}}
 {{- define "leasekeeper.lease" -}}
 {{- include "leasekeeper.leaseNamespace" . }}/{{ include "leasekeeper.leaseName" . -}}
+{{- end }}
+
+{{/* These two give "true" or nothing. */}}
+{{- define "leasekeeper.isFleet" -}}
+{{- if or .Values.fleet.enabled .Values.injector.enabled }}true{{ end }}
+{{- end }}
+
+{{- define "leasekeeper.isHooked" -}}
+{{- if and (eq .Values.mode "proxy") .Values.controller.image.repository (or (not .Values.controller.command) .Values.keeper.observeOnly) }}true{{ end }}
 {{- end }}
 
 {{- define "leasekeeper.image" -}}

@@ -33,9 +33,28 @@ Each gives items of a list.
     - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
     - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
     - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+    - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
     {{- with .Values.attach }}
     {{- /* Not a flag, which a preStop hook's `pkill -f NAME` would match. */}}
     - {name: LEASEKEEPER_ATTACH, value: {{ replace "$" "$$" . | toJson }}}
+    {{- else }}
+    {{- /* Variables, which a flag overrides. */}}
+    - {name: LEASEKEEPER_ON_CRASH_LOOP, value: exit}
+    {{- if not (or $.Values.keeper.probeInterval (include "leasekeeper.isHooked" $)) }}
+    {{- range $check, $probe := dict "HEALTH" $.Values.controller.livenessProbe "READY" $.Values.controller.readinessProbe }}
+    {{- with $probe }}
+    - {name: LEASEKEEPER_{{ $check }}_PERIOD, value: {{ .periodSeconds | default 10 | int }}s}
+    - {name: LEASEKEEPER_{{ $check }}_TIMEOUT, value: {{ .timeoutSeconds | default 1 | int }}s}
+    - {name: LEASEKEEPER_{{ $check }}_FAILURES, value: "{{ .failureThreshold | default 3 | int }}"}
+    {{- end }}
+    {{- end }}
+    {{- end }}
+    {{- end }}
+    {{- if eq .Values.mode "exclusive" }}
+    {{- /* A Deployment sets the first label, and a StatefulSet or DaemonSet the second. */}}
+    - {name: POD_TEMPLATE_HASH, valueFrom: {fieldRef: {fieldPath: "metadata.labels['pod-template-hash']"}}}
+    - {name: CONTROLLER_REVISION_HASH, valueFrom: {fieldRef: {fieldPath: "metadata.labels['controller-revision-hash']"}}}
+    - {name: LEASEKEEPER_REVISION, value: $(POD_TEMPLATE_HASH)$(CONTROLLER_REVISION_HASH)}
     {{- end }}
     {{- with .Values.sidecar.env }}{{ toYaml . | nindent 4 }}{{ end }}
   ports:
@@ -44,28 +63,42 @@ Each gives items of a list.
     httpGet: {path: /healthz, port: {{ $port }}}
     timeoutSeconds: 5
   {{- if not .Values.attach }}
-  {{- /* Holds the controller's container back until the shim has been copied. */}}
+  {{- /* Holds the controller's container back until the shim has been copied. Istio would send an HTTP probe
+  through a proxy that starts later. */}}
   startupProbe:
-    httpGet: {path: /healthz, port: {{ $port }}}
+    exec: {command: [/leasekeeper, probe, "--url=http://127.0.0.1:{{ $port }}/healthz"]}
     periodSeconds: 1
+    timeoutSeconds: 5
     failureThreshold: 60
+  volumeMounts:
+    - {name: leasekeeper, mountPath: /run/leasekeeper}
+  {{- end }}
+  {{- if not (include "leasekeeper.isHooked" .) }}
   readinessProbe:
-    httpGet: {path: /readyz, port: {{ $port }}}
+    httpGet: {path: {{ .Values.attach | empty | ternary "/readyz" "/in-service" }}, port: {{ $port }}}
     periodSeconds: 2
     timeoutSeconds: 2
     failureThreshold: 2
-  volumeMounts: {{- include "leasekeeper.volumeMount" . | nindent 4 }}
   {{- end }}
   resources: {{- toYaml .Values.sidecar.resources | nindent 4 }}
   securityContext: {{- toYaml $securityContext | nindent 4 }}
 {{- end }}
 
 {{- define "leasekeeper.volume" -}}
-- {name: leasekeeper, emptyDir: {}}
+- {name: leasekeeper, emptyDir: {medium: Memory, sizeLimit: 48Mi}}
 {{- end }}
 
 {{- define "leasekeeper.volumeMount" -}}
 - {name: leasekeeper, mountPath: /run/leasekeeper}
+{{- if eq .Values.mode "proxy" }}
+- {name: leasekeeper, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, subPath: serviceaccount, readOnly: true}
+{{- end }}
+{{- end }}
+
+{{/* For the controller's `env`, in proxy mode. */}}
+{{- define "leasekeeper.env" -}}
+- {name: KUBERNETES_SERVICE_HOST, value: 127.0.0.1}
+- {name: KUBERNETES_SERVICE_PORT, value: "{{ int .Values.sidecar.proxyPort }}"}
 {{- end }}
 
 {{/* For the controller's `command`. Its own entry point follows. */}}
@@ -75,13 +108,32 @@ Each gives items of a list.
 - "--"
 {{- end }}
 
+{{/* The controller's liveness probe in the hook form, which passes while it is paused. */}}
+{{- define "leasekeeper.livenessProbe" -}}
+{{- $probe := deepCopy .Values.controller.livenessProbe }}
+{{- $port := int .Values.sidecar.port }}
+{{- with $probe.httpGet }}
+{{- $_ := set $probe "httpGet" (merge (dict "path" "/livez" "port" $port) (pick . "httpHeaders")) }}
+{{- end }}
+{{- with $probe.exec }}
+{{- $_ := set . "command" (concat (list "/run/leasekeeper/leasekeeper" "probe" (printf "--url=http://127.0.0.1:%d/paused" $port) "--") .command) }}
+{{- end }}
+{{- toYaml $probe }}
+{{- end }}
+
 {{/* The keeper's arguments, as JSON. */}}
 {{- define "leasekeeper.arguments" -}}
-{{- $arguments := list "run" (print "--lease=" (include "leasekeeper.leaseName" .)) }}
+{{- $arguments := list "run" }}
+{{- $proxy := eq .Values.mode "proxy" }}
+{{- with include "leasekeeper.leaseName" . }}{{ $arguments = append $arguments (print "--lease=" .) }}{{ end }}
+{{- if or (not $proxy) .Values.lease.namespace }}
 {{- $arguments = append $arguments (print "--namespace=" (include "leasekeeper.leaseNamespace" .)) }}
+{{- end }}
+{{- if $proxy }}{{ $arguments = append $arguments (print "--proxy-listen=127.0.0.1:" (int .Values.sidecar.proxyPort)) }}{{ end }}
 {{- $arguments = append $arguments (print "--mode=" .Values.mode) }}
 {{- $arguments = append $arguments (print "--listen=:" (int .Values.sidecar.port)) }}
 {{- if not .Values.attach }}{{ $arguments = append $arguments "--share=/run/leasekeeper" }}{{ end }}
+{{- if include "leasekeeper.isHooked" . }}{{ $arguments = append $arguments "--hook" }}{{ end }}
 {{- range $name, $value := include "leasekeeper.settings" . | fromJson }}
 {{- $flag := print "--" (kebabcase $name) }}
 {{- if kindIs "bool" $value }}

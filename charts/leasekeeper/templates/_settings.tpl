@@ -43,13 +43,14 @@ Takes the root context and a pattern. Gives the value of the controller's --lead
 {{- if not (regexMatch "^[0-9]+$" $port) }}
 {{- fail (printf "controller.%s names the port %q, which is not in controller.ports" $name $port) }}
 {{- end }}
-{{- if and (not .httpGet.host) (contains (print "):" $port) (join " " (concat ($controller.command | default list) ($controller.args | default list)))) }}
-{{- fail (printf "controller.%s is asked on loopback, and controller.args binds port %s to another address: bind :%s" $name $port $port) }}
-{{- end }}
 {{- $host := .httpGet.host | default "127.0.0.1" }}
 {{- if contains ":" $host }}{{ $host = printf "[%s]" $host }}{{ end }}
 {{- printf "%s://%s:%s/%s" (.httpGet.scheme | default "http" | lower) $host $port (.httpGet.path | default "" | trimPrefix "/") }}
 {{- end }}
+{{- end }}
+
+{{- define "leasekeeper.isPlainHttp" -}}
+{{- if and . .httpGet (not .httpGet.httpHeaders) }}true{{ end }}
 {{- end }}
 
 {{/* For how many seconds the kubelet lets a probe fail. */}}
@@ -62,6 +63,7 @@ Takes the root context and a pattern. Gives the value of the controller's --lead
 {{- $settings := dict }}
 {{- $_ := set $settings "healthUrl" (include "leasekeeper.probeUrl" (list . "livenessProbe")) }}
 {{- $_ = set $settings "readyUrl" (include "leasekeeper.probeUrl" (list . "readinessProbe")) }}
+{{- if and (not .livenessProbe) (include "leasekeeper.isPlainHttp" .startupProbe) }}{{ $_ = set $settings "startupUrl" (include "leasekeeper.probeUrl" (list . "startupProbe")) }}{{ end }}
 {{- $interval := div (add (include "leasekeeper.probePatience" .livenessProbe) 2) 3 }}
 {{- if gt $interval 10 }}{{ $_ = set $settings "probeInterval" (printf "%ds" $interval) }}{{ end }}
 {{- $start := 0 }}
@@ -75,7 +77,14 @@ Takes the root context and a pattern. Gives the value of the controller's --lead
 {{/* .Values.keeper as JSON, with what follows from the other values filled in, and what is unset left out. */}}
 {{- define "leasekeeper.settings" -}}
 {{- $derived := dict }}
-{{- if not .Values.attach }}{{ $derived = include "leasekeeper.probeSettings" .Values.controller | fromJson }}{{ end }}
+{{- if include "leasekeeper.isHooked" . }}
+{{- with (.Values.controller.livenessProbe | default dict).httpGet }}
+{{- $plain := dict "ports" $.Values.controller.ports "livenessProbe" (dict "httpGet" (omit . "httpHeaders")) }}
+{{- $_ := set $derived "livenessUrl" (include "leasekeeper.probeUrl" (list $plain "livenessProbe")) }}
+{{- end }}
+{{- else if not .Values.attach }}
+{{- $derived = include "leasekeeper.probeSettings" .Values.controller | fromJson }}
+{{- end }}
 {{- range list "leaseDuration" "renewDeadline" "retryPeriod" }}
 {{- $_ := set $derived . (include "leasekeeper.ownFlag" (list $ (kebabcase .))) }}
 {{- end }}
@@ -84,7 +93,7 @@ Takes the root context and a pattern. Gives the value of the controller's --lead
 {{- end }}
 {{- if eq .Values.mode "exclusive" }}
 {{- $_ := set $derived "labelPod" (and .Values.service.enabled (ne .Values.keeper.readyWhen "leading")) }}
-{{- else if eq (int .Values.replicaCount) 1 }}
+{{- else if and (eq .Values.mode "always-on") (eq (int .Values.replicaCount) 1) }}
 {{- $_ := set $derived "maxOutage" "0" }}
 {{- end }}
 {{- $settings := dict }}
@@ -94,4 +103,11 @@ Takes the root context and a pattern. Gives the value of the controller's --lead
 {{- end }}
 {{- end }}
 {{- toJson $settings }}
+{{- end }}
+
+{{/* A resource quantity as a plain number. */}}
+{{- define "leasekeeper.quantity" -}}
+{{- $units := dict "m" 0.001 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
+{{- $unit := regexFind "[a-zA-Z]*$" . }}
+{{- mulf (trimSuffix $unit .) (get $units $unit | default 1) }}
 {{- end }}

@@ -2,14 +2,18 @@
 {{- $keeper := include "leasekeeper.settings" . | fromJson }}
 {{- $controller := .Values.controller }}
 {{- $exclusive := eq .Values.mode "exclusive" }}
+{{- $proxy := eq .Values.mode "proxy" }}
 {{- $faults := list }}
 
 {{- if $controller.image.repository }}
-  {{- if not (or $controller.command .Values.attach) }}
-    {{- $faults = append $faults "controller.image.repository needs controller.command: give the image's entry point, which the shim has to start" }}
+  {{- if not (or $controller.command .Values.attach $proxy) }}
+    {{- $faults = append $faults "controller.image.repository needs controller.command: give the image's entry point, which the shim has to start, or use mode=proxy" }}
   {{- end }}
   {{- if not (or $controller.image.tag $controller.image.digest (regexMatch "[:@][^/]+$" $controller.image.repository)) }}
     {{- $faults = append $faults "controller.image.repository needs controller.image.tag or controller.image.digest" }}
+  {{- end }}
+  {{- if include "leasekeeper.isFleet" . }}
+    {{- $faults = append $faults "controller.image.repository contradicts fleet.enabled and injector.enabled: give the fleet a release of its own" }}
   {{- end }}
   {{- if .Values.podSelector }}
     {{- $faults = append $faults "podSelector is for a workload of your own, and controller.image.repository makes one: use podLabels" }}
@@ -18,7 +22,7 @@
   {{- if or $controller.command $controller.args }}
     {{- $faults = append $faults "controller.command and controller.args need controller.image.repository" }}
   {{- end }}
-  {{- range list "service" "podMonitor" }}
+  {{- range without (list "service" "podMonitor" "networkPolicy") (include "leasekeeper.isFleet" . | empty | ternary "" "podMonitor") }}
     {{- if and (get $.Values .).enabled (not $.Values.podSelector) }}
       {{- $faults = append $faults (printf "%s.enabled needs podSelector, the labels of your workload's pods, or controller.image.repository" .) }}
     {{- end }}
@@ -31,8 +35,19 @@
       {{- $faults = append $faults (printf "mode=exclusive contradicts %s in controller.command or controller.args: turn the controller's own election off, or use mode=always-on" .) }}
     {{- end }}
   {{- end }}
-  {{- if .Values.attach }}
-    {{- $faults = append $faults "attach needs mode=always-on, because it cannot hold back a start: for mode=exclusive give controller.command instead" }}
+{{- else if $proxy }}
+  {{- if .Values.fence.enabled }}
+    {{- $faults = append $faults "fence.enabled contradicts mode=proxy, in which the relay fences writes and a standby may write" }}
+  {{- end }}
+  {{- range list "pauseSignal" "resumeSignal" }}
+    {{- if get $keeper . }}
+      {{- $faults = append $faults (printf "keeper.%s contradicts mode=proxy, whose pauses come unannounced" .) }}
+    {{- end }}
+  {{- end }}
+  {{- range $controller.env }}
+    {{- if has .name (list "KUBERNETES_SERVICE_HOST" "KUBERNETES_SERVICE_PORT") }}
+      {{- $faults = append $faults (printf "controller.env has %s, which mode=proxy points at the relay: move it to sidecar.env" .name) }}
+    {{- end }}
   {{- end }}
 {{- else }}
   {{- if .Values.fence.enabled }}
@@ -48,6 +63,22 @@
   {{- end }}
 {{- end }}
 
+{{- if and .Values.attach (or $exclusive $proxy) }}
+  {{- $faults = append $faults (printf "attach needs mode=always-on, because it cannot hold back a start: for mode=%s give controller.command instead" .Values.mode) }}
+{{- end }}
+
+{{- if and $keeper.observeOnly (not $proxy) }}
+  {{- $faults = append $faults "keeper.observeOnly needs mode=proxy" }}
+{{- end }}
+{{- range list "restartOnLog" "beforeStart" }}
+  {{- if and (include "leasekeeper.isHooked" $) (get $keeper .) }}
+    {{- $faults = append $faults (printf "keeper.%s needs controller.command and no keeper.observeOnly, since in the hook form the kubelet starts the controller" .) }}
+  {{- end }}
+{{- end }}
+{{- if and .Values.fence.enabled (include "leasekeeper.isFleet" .) }}
+  {{- $faults = append $faults "fence.enabled is for one workload, and contradicts fleet.enabled and injector.enabled" }}
+{{- end }}
+
 {{- range list "restartOnLog" "beforeStart" "restart" }}
   {{- if and $.Values.attach (get $keeper .) (ne (toString (get $keeper .)) "always") }}
     {{- $faults = append $faults (printf "keeper.%s contradicts attach, in which leasekeeper does not start the controller: give controller.command instead" .) }}
@@ -55,7 +86,7 @@
 {{- end }}
 
 {{- range $field, $value := dict "name" (include "leasekeeper.leaseName" .) "namespace" (include "leasekeeper.leaseNamespace" .) }}
-  {{- if not (regexMatch "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$" $value) }}
+  {{- if not (regexMatch "^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$" $value) }}
     {{- $faults = append $faults (printf "controller.args gives the Lease's %s as %q, which no Role can name: set lease.%s" $field $value $field) }}
   {{- end }}
 {{- end }}
@@ -73,7 +104,7 @@
   {{- if and (include "leasekeeper.ownArgument" (list . "resource-name")) (not (or $own.namespace .Values.lease.namespace)) }}
     {{- $faults = append $faults "controller.args has --leader-elect-resource-name, whose namespace is often kube-system: set lease.namespace" }}
   {{- end }}
-{{- else if eq $own.name (include "leasekeeper.leaseName" .) }}
+{{- else if and (not $proxy) (eq $own.name (include "leasekeeper.leaseName" .)) }}
   {{- $faults = append $faults "lease.name is the controller's own Lease in controller.args, which it keeps with mode=always-on: give another" }}
 {{- end }}
 
@@ -97,6 +128,9 @@
   {{- if eq (int .containerPort) (int $.Values.sidecar.port) }}
     {{- $faults = append $faults (printf "controller.ports and sidecar.port both use %d: change sidecar.port" (int .containerPort)) }}
   {{- end }}
+  {{- if and $proxy (eq (int .containerPort) (int $.Values.sidecar.proxyPort)) }}
+    {{- $faults = append $faults (printf "controller.ports and sidecar.proxyPort both use %d: change sidecar.proxyPort" (int .containerPort)) }}
+  {{- end }}
 {{- end }}
 {{- range .Values.volumes }}
   {{- if eq (toString .name) "leasekeeper" }}
@@ -116,10 +150,11 @@
 {{- $retry := $keeper.retryPeriod | default "2s" }}
 {{- $durationMs := include "leasekeeper.milliseconds" $duration | int }}
 {{- $deadlineMs := include "leasekeeper.milliseconds" $deadline | int }}
-{{- if lt $durationMs (add $deadlineMs 1200) }}
+{{- /* In proxy mode, what is not given follows from the controller's own duration. */}}
+{{- if and (lt $durationMs (add $deadlineMs 1200)) (or (not $proxy) (and $keeper.leaseDuration $keeper.renewDeadline)) }}
   {{- $faults = append $faults (printf "keeper.leaseDuration (%s) must be at least 1.2s more than keeper.renewDeadline (%s)" $duration $deadline) }}
 {{- end }}
-{{- if le (mul $deadlineMs 10) (mul (include "leasekeeper.milliseconds" $retry) 12) }}
+{{- if and (le (mul $deadlineMs 10) (mul (include "leasekeeper.milliseconds" $retry) 12)) (or (not $proxy) (and $keeper.renewDeadline $keeper.retryPeriod)) }}
   {{- $faults = append $faults (printf "keeper.renewDeadline (%s) must be more than 1.2 times keeper.retryPeriod (%s)" $deadline $retry) }}
 {{- end }}
 {{- with $keeper.maxLeaseDuration }}

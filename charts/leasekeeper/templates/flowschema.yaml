@@ -8,13 +8,17 @@ spec:
   distinguisherMethod: {type: ByUser}
   rules:
     - subjects:
+        {{- if include "leasekeeper.isFleet" . }}
+        - {kind: Group, group: {name: "system:serviceaccounts"}}
+        {{- else }}
         - kind: ServiceAccount
           serviceAccount:
             name: {{ include "leasekeeper.serviceAccountName" . | quote }}
             namespace: {{ quote .Release.Namespace }}
+        {{- end }}
       resourceRules:
         - apiGroups: [coordination.k8s.io]
           resources: [leases]
           verbs: [get, create, update]
-          namespaces: [{{ include "leasekeeper.leaseNamespace" . | quote }}]
+          namespaces: [{{ include "leasekeeper.isFleet" . | empty | ternary (include "leasekeeper.leaseNamespace" .) "*" | quote }}]
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if not .Values.serviceAccount.name }}
+{{- if not (or .Values.serviceAccount.name (include "leasekeeper.isFleet" .)) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:

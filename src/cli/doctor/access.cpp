@@ -2,86 +2,73 @@
 #include <fmt/format.h>
 
 #include "cli/doctor/checks.h"
+#include "kube/permissions.h"
 #include "kube/pods.h"
 
 namespace leasekeeper::cli::doctor {
 namespace {
 
-struct Right {
-  std::string verb;
-  std::string resource;  // "leases", "pods/eviction", or a path such as "/version"
-  std::string name;      // empty: any
-  std::string namespace_name;
-  std::string without_it;
-  Verdict if_missing = Verdict::fault;
+using kube::Permission;
 
-  bool is_path() const { return resource.starts_with('/'); }
-  std::string group() const { return resource == "leases" ? "coordination.k8s.io" : ""; }
-};
+// Such as "/version".
+bool is_path(const Permission& permission) { return permission.resource.starts_with('/'); }
 
-std::vector<Right> needed_rights(const Setup& setup) {
+std::vector<Permission> permissions_to_check(const Setup& setup) {
   const auto& options = setup.options;
-  const auto& home = setup.session.namespace_name();
-  const auto& pods = setup.pod_namespace;
-  std::vector<Right> rights{
-      {"get", "leases", options.lease, home, "no replica can lead"},
-      {"update", "leases", options.lease, home, "no replica can lead"},
-      {"create", "leases", "", home, "no replica can lead while the Lease is absent"},
-      {"watch", "leases", options.lease, home, "standbys poll, and a handover takes up to a retry period",
-       Verdict::warning},
-      {"create", "events", "", pods, "no Events are recorded", Verdict::warning},
-      {"get", "/version", "", "", "pressure is judged without a probe", Verdict::warning}};
-  if (!options.settings.exclusive()) {
-    for (const auto* verb : {"get", "update"})
-      rights.push_back({verb, "leases", options.turn_lease(), home, "replicas may restart together"});
+  auto all = kube::needed_permissions({.lease = options.settings.lease,
+                                       .lease_namespace = setup.session.namespace_name(),
+                                       .pod_namespace = setup.pod_namespace,
+                                       .restart_lock = options.settings.policy().rolling_restarts,
+                                       .watched_lease = options.watch_lease.name,
+                                       .watched_namespace = options.watch_lease.namespace_name,
+                                       .label_pod = options.settings.label_pod,
+                                       .evict_pod = options.settings.evict_when_stuck});
+  for (auto& permission : all) {
+    // A StatefulSet's Role can name its pods.
+    if (permission.resource.starts_with("pods")) permission.name = kube::own_pod().name;
   }
-  if (const auto& [elsewhere, name] = options.watch_lease; !name.empty())
-    rights.push_back(
-        {"get", "leases", name, elsewhere.empty() ? home : elsewhere, "--watch-lease does nothing"});
-  // A StatefulSet's Role can name its pods.
-  const auto pod = kube::own_pod().name;
-  if (options.label_pod) rights.push_back({"patch", "pods", pod, pods, "--label-pod does nothing"});
-  if (options.settings.evict_when_stuck)
-    rights.push_back({"create", "pods/eviction", pod, pods, "--evict-when-stuck does nothing"});
+  // No Role can grant these.
+  all.push_back({"get", "/version", "", "", "pressure is judged without a probe", true});
   if (options.metrics_url.starts_with("https://")) {
-    rights.push_back({"get", "/metrics", "", "",
-                      "--metrics-url fails if the controller authorizes its readers", Verdict::warning});
+    all.push_back(
+        {"get", "/metrics", "", "", "--metrics-url fails if the controller authorizes its readers", true});
   }
-  return rights;
+  return all;
 }
 
-kube::ApiRequest review_request(const Right& right) {
-  const auto slash = right.resource.find('/');
+kube::ApiRequest review_request(const Permission& permission) {
+  const auto slash = permission.resource.find('/');
   const auto attributes =
-      right.is_path()
-          ? fmt::format(R"("nonResourceAttributes":{{"verb":"{}","path":"{}"}})", right.verb, right.resource)
+      is_path(permission)
+          ? fmt::format(R"("nonResourceAttributes":{{"verb":"{}","path":"{}"}})", permission.verb,
+                        permission.resource)
           : fmt::format(R"("resourceAttributes":{{"verb":"{}","group":"{}","resource":"{}",)"
                         R"("subresource":"{}","name":{},"namespace":{}}})",
-                        right.verb, right.group(), right.resource.substr(0, slash),
-                        slash == std::string::npos ? "" : right.resource.substr(slash + 1),
-                        json_quote(right.name), json_quote(right.namespace_name));
+                        permission.verb, permission.group(), permission.resource.substr(0, slash),
+                        slash == std::string::npos ? "" : permission.resource.substr(slash + 1),
+                        json_quote(permission.name), json_quote(permission.namespace_name));
   return {.method = "POST",
           .path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
           .body = R"({"spec":{)" + attributes + "}}"};
 }
 
-std::string describe(const Right& right) {
-  return fmt::format("{} {}{}", right.verb, right.resource,
-                     right.name.empty() ? "" : " \"" + right.name + "\"");
+std::string describe(const Permission& permission) {
+  return fmt::format("{} {}{}", permission.verb, permission.resource,
+                     permission.name.empty() ? "" : " \"" + permission.name + "\"");
 }
 
 // The rule is JSON, which can be pasted into YAML. It names no pod, since the next one has another name.
-std::string how_to_grant(const Right& right) {
-  if (right.is_path()) {
+std::string how_to_grant(const Permission& permission) {
+  if (is_path(permission)) {
     return fmt::format(
         R"(add to a ClusterRole bound to this user: {{"nonResourceURLs":["{}"],"verbs":["{}"]}})",
-        right.resource, right.verb);
+        permission.resource, permission.verb);
   }
-  const bool named = right.resource == "leases" && !right.name.empty();
+  const bool named = permission.resource == "leases" && !permission.name.empty();
   return fmt::format(
       R"(add to a Role in "{}" bound to this user: {{"apiGroups":["{}"],"resources":["{}"],{}"verbs":["{}"]}})",
-      right.namespace_name, right.group(), right.resource,
-      named ? fmt::format(R"("resourceNames":["{}"],)", right.name) : "", right.verb);
+      permission.namespace_name, permission.group(), permission.resource,
+      named ? fmt::format(R"("resourceNames":["{}"],)", permission.name) : "", permission.verb);
 }
 
 // Before Kubernetes 1.27 everybody is forbidden to ask who they are, so a 403 alone proves nothing.
@@ -107,7 +94,8 @@ Findings judge_refusal(const kube::ApiReply& reply) {
 std::string remedy_for(Outcome outcome) {
   switch (outcome) {
     case Outcome::unreachable: return "check the server's address, the network and the credentials' source";
-    case Outcome::denied: return "grant the right, or change the admission policy that refuses";
+    case Outcome::denied: return "grant the permission, or change the admission policy that refuses";
+    case Outcome::rejected: return "change the admission policy or webhook that refuses";
     case Outcome::throttled:
       return "API Priority and Fairness rejects this user: lower its load, or give it more with a FlowSchema";
     default: return "see whether the API server is well: kubectl get --raw '/readyz?verbose'";
@@ -130,23 +118,23 @@ Findings check_credentials(const Setup& setup) {
   return findings;
 }
 
-Findings check_rights(const Setup& setup) {
+Findings check_permissions(const Setup& setup) {
   Findings findings;
   std::vector<std::string> granted;
-  for (const auto& right : needed_rights(setup)) {
-    const auto reply = setup.session.call(review_request(right));
+  for (const auto& permission : permissions_to_check(setup)) {
+    const auto reply = setup.session.call(review_request(permission));
     if (reply.outcome != Outcome::ok) {
       findings.push_back({Verdict::fault,
-                          fmt::format("cannot ask about {}: {}", describe(right), reply.error),
+                          fmt::format("cannot ask about {}: {}", describe(permission), reply.error),
                           remedy_for(reply.outcome)});
       break;
     }
     if (Json::parse(reply.body)["status"]["allowed"].boolean().value_or(false)) {
-      granted.push_back(describe(right));
+      granted.push_back(describe(permission));
     } else {
-      findings.push_back({right.if_missing,
-                          fmt::format("may not {}, so {}", describe(right), right.without_it),
-                          how_to_grant(right)});
+      findings.push_back({permission.optional ? Verdict::warning : Verdict::fault,
+                          fmt::format("may not {}, so {}", describe(permission), permission.without_it),
+                          how_to_grant(permission)});
     }
   }
   if (!granted.empty())

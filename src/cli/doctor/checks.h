@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/session.h"
+#include "cli/fleet.h"
 #include "keeper/options.h"
 
 // What `doctor` looks at. No check stores anything on the API server.
@@ -21,14 +21,19 @@ using Findings = std::vector<Finding>;
 struct Setup {
   const keeper::Options& options;
   Session& session;      // as the user who is checked
-  Session& own_session;  // as whoever runs doctor, who may have more rights
+  Session& own_session;  // as whoever runs doctor, who may have more permissions
   std::string pod_namespace;
 };
 
 // After a fault here, no other check can tell anything.
 Findings check_credentials(const Setup& setup);
-Findings check_rights(const Setup& setup);
+Findings check_permissions(const Setup& setup);
 Findings check_election(const Setup& setup);
+Findings judge_lease(const LeaseRecord& lease, const Settings& settings);
+
+// These two say nothing of pods that we may not list. An empty namespace stands for all.
+Findings judge_standbys(const NamedLease& lease);
+Findings check_injection(Session& session, const std::string& namespace_name);
 
 // Dry runs of the keeper's write.
 struct Writes {

@@ -11,7 +11,12 @@ namespace {
 
 Finding judge_rival(const LeaseRecord& lease, const Settings& settings) {
   const auto text = fmt::format("a rival election holds the Lease: {} is not a leasekeeper", lease.holder);
-  if (settings.exclusive()) {
+  if (settings.policy().answers_election) {
+    return {Verdict::warning,
+            fmt::format("{} leads unprotected: it is not behind a leasekeeper", lease.holder),
+            "none during a rollout; otherwise `whyUnprotected` in that pod's /status has the cause"};
+  }
+  if (settings.policy().needs_permit) {
     return {Verdict::warning, text,
             "none during a migration, since the two exclude each other; otherwise turn off that program's "
             "election, or choose another --lease"};
@@ -39,8 +44,55 @@ Finding judge_holder(const LeaseRecord& lease, const Settings& settings) {
   return {.text = fmt::format("{} holds term {}", lease.holder, lease.term)};
 }
 
+Finding judge_failures(const Failures& failures, const LeaseRecord& lease) {
+  const bool replaced = !lease.holder.empty() && lease.holder != failures.identity;
+  return {failures.count >= crash_loop_failures && !replaced ? Verdict::fault : Verdict::warning,
+          fmt::format("in {}, {}", failures.identity, describe_failures(failures.count)),
+          "read that controller's output, and roll back if it has just changed"};
+}
+
+Findings check_lease(const Setup& setup) {
+  const auto reply = setup.session.read_lease(setup.options.settings.lease);
+  if (reply.record) {
+    auto findings = judge_lease(*reply.record, setup.options.settings);
+    std::vector<NamedLease> one{{.record = *reply.record}};
+    count_replicas(setup.own_session, setup.pod_namespace, one);
+    for (const auto& finding : judge_standbys(one.front())) findings.push_back(finding);
+    return findings;
+  }
+  if (reply.outcome != Outcome::not_found) return {{Verdict::fault, reply.error, remedy_for(reply.outcome)}};
+  return {
+      {Verdict::warning,
+       fmt::format("there is no Lease \"{}\" in namespace \"{}\" yet", setup.options.settings.lease,
+                   setup.session.namespace_name()),
+       "none for a new controller; one that has run before has a Lease, which `leasekeeper status` lists"}};
+}
+
+// The spellings of client-go's components, kubebuilder and Flux.
+bool turns_election_on(std::string_view word) {
+  word.remove_prefix(std::min(word.find_first_not_of('-'), word.size()));
+  if (word.ends_with("=true")) word = word.substr(0, word.rfind('='));
+  return word == "leader-elect" || word == "enable-leader-election";
+}
+
+}  // namespace
+
 Findings judge_lease(const LeaseRecord& lease, const Settings& settings) {
-  Findings findings{judge_holder(lease, settings)};
+  Findings findings;
+  const auto failures = recent_failures(lease);
+  if (failures.count > 0) findings.push_back(judge_failures(failures, lease));
+  // A free Lease is what a replica that has given up leaves behind, and starting another would not help.
+  if (failures.count == 0 || !lease.holder.empty()) findings.push_back(judge_holder(lease, settings));
+  if (blocks_standbys(lease, settings.timings)) {
+    // Once it has expired, only a replica that starts now has to wait.
+    findings.push_back({looks_expired(lease) ? Verdict::warning : Verdict::fault, describe_long_lease(lease),
+                        long_lease_remedy(settings.lease, settings.timings)});
+  }
+  if (const auto others = reported(lease, annotation::other_leases); !others.empty()) {
+    findings.push_back({Verdict::warning,
+                        "the controller also writes Leases that are not protected: " + others,
+                        "none if they elect nobody; --lease chooses the one to protect"});
+  }
   const auto controller = looks_expired(lease) ? "" : reported(lease, annotation::controller);
   const auto pressure = looks_expired(lease) ? "" : reported(lease, annotation::pressure);
   if (const auto end = paused_until(lease); !end.empty()) {
@@ -56,32 +108,12 @@ Findings judge_lease(const LeaseRecord& lease, const Settings& settings) {
   return findings;
 }
 
-Findings check_lease(const Setup& setup) {
-  const auto reply = setup.session.read_lease(setup.options.lease);
-  if (reply.record) return judge_lease(*reply.record, setup.options.settings);
-  if (reply.outcome != Outcome::not_found) return {{Verdict::fault, reply.error, remedy_for(reply.outcome)}};
-  return {
-      {Verdict::warning,
-       fmt::format("there is no Lease \"{}\" in namespace \"{}\" yet", setup.options.lease,
-                   setup.session.namespace_name()),
-       "none for a new controller; one that has run before has a Lease, which `leasekeeper status` lists"}};
-}
-
-// The spellings of client-go's components, kubebuilder and Flux.
-bool turns_election_on(std::string_view word) {
-  word.remove_prefix(std::min(word.find_first_not_of('-'), word.size()));
-  if (word.ends_with("=true")) word = word.substr(0, word.rfind('='));
-  return word == "leader-elect" || word == "enable-leader-election";
-}
-
-}  // namespace
-
 Findings check_election(const Setup& setup) {
   const auto& options = setup.options;
   auto findings = check_lease(setup);
 
   const auto flag = std::find_if(options.command.begin(), options.command.end(), turns_election_on);
-  if (options.settings.exclusive() && flag != options.command.end()) {
+  if (options.settings.policy().only_leader_runs && flag != options.command.end()) {
     findings.push_back(
         {Verdict::fault,
          fmt::format("{} starts a rival election inside the controller, which would wait for ever "

@@ -15,7 +15,7 @@ constexpr int write_count = 5;
 // It would change nothing even if it were no dry run, but for creating a free Lease.
 kube::ApiRequest dry_run(const Setup& setup, const std::optional<LeaseRecord>& base) {
   const auto& namespace_name = setup.session.namespace_name();
-  const auto& name = setup.options.lease;
+  const auto& name = setup.options.settings.lease;
   return {.method = base ? "PUT" : "POST",
           .path = kube::leases_path(namespace_name) + (base ? "/" + name : "") + "?dryRun=All",
           .body = base ? kube::encode_annotated(*base, base->annotations)
@@ -56,7 +56,7 @@ Writes try_writes(const Setup& setup) {
   std::optional<LeaseRecord> base;
   for (int count = 0; count < write_count; ++count) {
     if (count == 0 || writes.last.outcome == Outcome::conflict) {
-      auto reply = setup.session.read_lease(setup.options.lease);
+      auto reply = setup.session.read_lease(setup.options.settings.lease);
       if (!reply.record && reply.outcome != Outcome::not_found) {
         writes.last = {.outcome = reply.outcome, .error = "the Lease cannot be read"};
         break;
@@ -106,7 +106,7 @@ Findings check_priority(const Setup& setup, const Writes& writes) {
     return {{.text = text + ", apart from this user's other requests"}};
   return {{Verdict::warning, text + " with this user's other requests, so a busy controller delays renewals",
            "add a FlowSchema that sends its get, create and update on leases to the level leader-election, "
-           "as the Helm chart does"}};
+           "as the Helm chart does; with fleet.enabled one release does it for every pod"}};
 }
 
 }  // namespace leasekeeper::cli::doctor

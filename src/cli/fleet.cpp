@@ -1,0 +1,91 @@
+#include "cli/fleet.h"
+
+#include <fmt/core.h>
+
+#include "inject/object.h"
+#include "kube/lease_json.h"
+#include "kube/url.h"
+
+namespace leasekeeper::cli {
+namespace {
+
+kube::ApiRequest list_request(const std::string& group, const std::string& resource,
+                              const std::string& namespace_name) {
+  const bool all = namespace_name.empty();
+  return {.path = fmt::format("{}{}/{}", group.empty() ? "/api/v1" : "/apis/" + group + "/v1",
+                              all ? "" : "/namespaces/" + kube::url_escape(namespace_name), resource),
+          .permission = fmt::format(
+              "list {}{}{} in {}", resource, group.empty() ? "" : ".", group,
+              all ? "all namespaces" : "namespace \"" + namespace_name + "\", which --lease does without")};
+}
+
+struct Pod {
+  std::string workload;
+  bool runs = false;
+  int restarts = 0;
+};
+
+Pod read_pod(const Json& pod) {
+  const Json metadata = pod["metadata"];
+  std::string owner = "Pod/" + metadata["name"].text();
+  for (const auto& reference : metadata["ownerReferences"].items()) {
+    if (reference["controller"].boolean() == true)
+      owner = reference["kind"].text() + "/" + reference["name"].text();
+  }
+  // The ReplicaSets of one Deployment differ by this.
+  const auto hash = metadata["labels"]["pod-template-hash"].text();
+  if (owner.ends_with(hash)) owner.resize(owner.size() - hash.size());
+
+  Pod read{.workload = metadata["namespace"].text() + "/" + owner,
+           .runs = pod["status"]["phase"].text() == "Running" && !metadata["deletionTimestamp"]};
+  for (const auto& container : pod["status"]["containerStatuses"].items()) {
+    read.runs &= bool(container["state"]["running"]);
+    read.restarts += static_cast<int>(container["restartCount"].integer().value_or(0));
+  }
+  return read;
+}
+
+}  // namespace
+
+Flag all_namespaces_flag() {
+  return {"all-namespaces", "", "", "One row for each Lease that leasekeeper serves", 'A'};
+}
+
+std::string list_leases(Session& session, const std::string& namespace_name,
+                        std::vector<NamedLease>& leases) {
+  return session.list(list_request("coordination.k8s.io", "leases", namespace_name), [&](const Json& item) {
+    auto record = kube::decode_lease(item);
+    if (!record) return;
+    record->source.reset();  // most of the memory, and only a write needs it
+    leases.push_back(
+        {item["metadata"]["namespace"].text(), item["metadata"]["name"].text(), std::move(*record)});
+  });
+}
+
+std::string list_pods(Session& session, const std::string& namespace_name, const std::string& label,
+                      const std::function<void(const Json&)>& on_pod) {
+  auto request = list_request("", "pods", namespace_name);
+  request.path += "?labelSelector=" + kube::url_escape(label + "=true");
+  return session.list(request, on_pod);
+}
+
+bool is_served(const NamedLease& lease) { return lease.record.annotations.contains(annotation::mode); }
+
+void count_replicas(Session& session, const std::string& namespace_name, std::vector<NamedLease>& leases) {
+  std::map<std::string, Pod, std::less<>> pods;
+  std::map<std::string, int> running;
+  const auto error = list_pods(session, namespace_name, inject::sidecar_label, [&](const Json& item) {
+    const auto& pod = pods[item["metadata"]["namespace"].text() + "/" + item["metadata"]["name"].text()] =
+        read_pod(item);
+    running[pod.workload] += pod.runs ? 1 : 0;
+  });
+  if (!error.empty()) return;
+  for (auto& lease : leases) {
+    const auto holder = pods.find(lease.record.annotation_value(annotation::pod));
+    if (holder == pods.end() || !held_by_leasekeeper(lease.record)) continue;
+    lease.standbys = running[holder->second.workload] - (holder->second.runs ? 1 : 0);
+    lease.container_restarts = holder->second.restarts;
+  }
+}
+
+}  // namespace leasekeeper::cli

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "core/events.h"
+#include "core/reporting/decision.h"
+
+// What comes out of the keeper's core.
+namespace leasekeeper {
+
+enum class Target {
+  lease,
+  restart_lock,  // the Lease <lease>-restart
+  own_lease,     // --watch-lease
+  version,       // GET /version
+};
+
+// A request to the API server.
+struct Call {
+  CallId id = 0;
+  Target target = Target::lease;
+  std::optional<LeaseWrite> write;  // none: a read
+  Duration timeout{};
+  bool fresh_connection = false;
+};
+
+struct Watch {
+  CallId id = 0;
+  std::uint64_t version = 0;
+  Duration timeout{};
+  bool fresh_connection = false;
+};
+
+// A request to the controller.
+struct Probe {
+  enum class Kind { startup, liveness, readiness, metrics };
+
+  CallId id = 0;
+  Kind kind = Kind::liveness;
+  Duration timeout{};
+};
+
+struct Cancel {
+  CallId id = 0;
+};
+
+struct Evict {};
+
+struct Exit {
+  bool at_once = false;  // the controller may still run, and our exit is what ends its container
+};
+
+// For the relay
+
+// With neither a Lease nor a conflict, the request goes on to the API server.
+struct Respond {
+  RequestId id;
+  std::optional<LeaseWrite> lease;  // the answer is the Lease as this write would leave it
+  std::string conflict;             // or a 409 with this message
+};
+
+// Which of the controller's writes may reach the API server.
+struct WriteGate {
+  Time admit_until = long_ago;  // later ones are refused
+  Time abort_at = never;        // those that are unanswered then are given up
+  std::uint64_t drain = 0;      // if not 0, a WritesDrained is wanted
+  bool same_process = false;    // as before the last drain, so that its connections may stay
+
+  bool operator==(const WriteGate&) const = default;
+};
+
+// The keeper's own connection has died without a word, and so may any that has been silent since then.
+struct DropConnections {
+  Time silent_since;
+};
+
+using Action = std::variant<Call, Watch, Probe, Cancel, DesiredState, Decision, Evict, Exit, Respond,
+                            WriteGate, DropConnections, ProtectedLease>;
+
+}  // namespace leasekeeper

@@ -1,0 +1,137 @@
+#include "core/api/lease_calls.h"
+
+namespace leasekeeper {
+namespace {
+
+// Past this many calls one is dropped, but not the two oldest: they are the ones that outlast a slow server.
+constexpr std::size_t most_pending = 8;
+constexpr std::size_t oldest_kept = 2;
+
+constexpr Duration longest_retry_after = 1min;
+constexpr Duration report_interval = 1min;
+
+}  // namespace
+
+void LeaseCalls::send(Step& step, std::optional<LeaseWrite> write) {
+  if (pending_.size() == most_pending) {
+    step.cancel(pending_[oldest_kept].id);
+    pending_.erase(pending_.begin() + oldest_kept);
+  }
+  Pending call{.sent = step.now, .late = step.now + hedge_delay()};
+  if (write) call.write_base = write->base ? write->base->version : 0;
+
+  // A 429 or a 403 came over a connection that works. A watch event may have come over another.
+  call.fresh_connection = step.now >= unanswered_since_;
+  unanswered_since_ = std::min(unanswered_since_, call.late);
+  call.id = step.send(Call{.target = Target::lease,
+                           .write = std::move(write),
+                           .timeout = 2 * timings_.lease_duration,
+                           .fresh_connection = call.fresh_connection});
+  pending_.push_back(call);
+  used_ = true;
+  silent_since_ = std::min(silent_since_, step.now);
+}
+
+std::optional<LeaseCalls::Pending> LeaseCalls::finish(Step& step, const Answer& answer) {
+  const auto found = std::find_if(pending_.begin(), pending_.end(),
+                                  [&](const Pending& call) { return call.id == answer.id; });
+  if (found == pending_.end()) return std::nullopt;
+  const Pending call = *found;
+  pending_.erase(found);
+
+  const auto& reply = answer.reply;
+  const auto retry_after = std::min(reply.retry_after, longest_retry_after);
+  retry_after_ = std::max(retry_after_, step.now + retry_after);
+  if (reply.outcome != Outcome::unreachable && reply.outcome != Outcome::failed) {
+    unanswered_since_ = never;
+  } else if (unanswered_since_ != never) {
+    unanswered_since_ = step.now;
+  }
+  if (call.write_base && (reply.outcome == Outcome::failed || reply.outcome == Outcome::rejected)) {
+    write_failed_at_ = step.now;
+  }
+  if (call.write_base && reply.outcome == Outcome::ok) forget_failed_write();
+  if (is_refusal(reply.outcome)) last_answer_ = step.now;
+  switch (reply.outcome) {
+    case Outcome::ok:
+    case Outcome::conflict:
+    case Outcome::not_found:
+      on_success(step.now);
+      measure(step.now, step.now - call.sent);
+      if (reply.outcome == Outcome::not_found && call.write_base == 0U) report_failure(step, call, reply);
+      break;
+    case Outcome::throttled: measure(step.now, step.now - call.sent + retry_after); [[fallthrough]];
+    case Outcome::rejected:
+    case Outcome::denied: silent_since_ = never; [[fallthrough]];
+    case Outcome::unreachable:
+    case Outcome::failed:
+      // A call that times out after its hedged request has succeeded says nothing new.
+      if (last_success_ >= call.late) return call;
+      failure_ = reply;
+      if (call.write_base && (is_refusal(reply.outcome) || reply.outcome == Outcome::failed))
+        failed_write_ = reply;
+      report_failure(step, call, reply);
+      break;
+  }
+  if (call.id > newest_finished_ || reply.outcome != Outcome::failed) last_outcome_ = reply.outcome;
+  newest_finished_ = std::max(newest_finished_, call.id);
+  return call;
+}
+
+void LeaseCalls::on_success(Time now) {
+  if (cut_off(now)) reconnected_at_ = now;
+  last_success_ = last_answer_ = now;
+  failure_.reset();
+  silent_since_ = never;
+}
+
+void LeaseCalls::cancel_all(Step& step) {
+  for (auto& call : pending_) step.cancel(call.id);
+  pending_.clear();
+}
+
+bool LeaseCalls::failing(Time now) const { return failure_ || late_since(last_success_, now); }
+
+bool LeaseCalls::unanswered(Time now) const {
+  return (failure_ && !is_refusal(failure_->outcome)) || late_since(last_answer_, now);
+}
+
+bool LeaseCalls::late_since(Time heard, Time now) const {
+  return std::any_of(pending_.begin(), pending_.end(),
+                     [&](const Pending& call) { return heard < call.late && call.late <= now; });
+}
+
+std::optional<std::string> LeaseCalls::refusal() const {
+  for (const auto* failure : {&failure_, &failed_write_}) {
+    if (*failure && is_refusal((*failure)->outcome)) return (*failure)->error;
+  }
+  return std::nullopt;
+}
+
+bool LeaseCalls::writing() const {
+  return std::any_of(pending_.begin(), pending_.end(), [](const Pending& call) { return call.write_base; });
+}
+
+Duration LeaseCalls::hedge_delay() const {
+  const auto least = std::min(timings_.retry_period, timings_.slack() / 3);
+  return std::clamp(latency_ * 3 / 2, least, timings_.renew_deadline / 2);
+}
+
+void LeaseCalls::measure(Time now, Duration latency) {
+  if (latency < latency_ && now - latency_measured_ < timings_.lease_duration) return;
+  latency_ = latency;
+  latency_measured_ = now;
+}
+
+void LeaseCalls::report_failure(Step& step, const Pending& call, const LeaseReply& reply) {
+  std::string_view verb;
+  if (reply.outcome == Outcome::denied)
+    verb = !call.write_base ? "get" : call.write_base == 0U ? "create" : "update";
+  auto& last = reported_.try_emplace({reply.outcome, verb}, long_ago).first->second;
+  if (step.now - last < report_interval) return;
+  last = step.now;
+  step.decide(is_refusal(reply.outcome) ? Decision::Kind::misconfigured : Decision::Kind::waiting,
+              "a call on the Lease failed and will be tried again: " + reply.error);
+}
+
+}  // namespace leasekeeper

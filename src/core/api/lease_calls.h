@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "core/settings.h"
+#include "core/step.h"
+
+namespace leasekeeper {
+
+// The calls on the Lease that are under way, and what their results say about the API server. A call that is
+// late is not given up: a hedged request follows on a new connection, and whichever is answered first counts.
+class LeaseCalls {
+ public:
+  struct Pending {
+    CallId id = 0;
+    Time sent;
+    Time late;
+    bool fresh_connection = false;
+    std::optional<std::uint64_t>
+        write_base;  // the version a write replaces (0 for a create); none for a read
+  };
+
+  explicit LeaseCalls(const Timings& timings) : timings_(timings) {}
+
+  void send(Step& step, std::optional<LeaseWrite> write);
+  std::optional<Pending> finish(Step& step, const Answer& answer);  // nothing if it is not a call of ours
+  void on_success(Time now);                                        // an answer, or a watch event
+  void measure(Time now, Duration latency);
+  void cancel_all(Step& step);
+
+  // A call has failed or is late, and none has been answered since.
+  bool failing(Time now) const;
+  // The same, but a refusal counts as an answer: it shows that the API server works.
+  bool unanswered(Time now) const;
+  // Nothing has succeeded for so long that the holder, too, may have been cut off.
+  bool cut_off(Time now) const { return now - last_success_ > 3 * timings_.retry_period; }
+  bool writing() const;
+  bool used() const { return used_; }  // false until proxy mode knows its Lease
+  Time oldest_unanswered() const { return pending_.empty() ? never : pending_.front().sent; }
+
+  Duration hedge_delay() const;                  // how long a call may take before it is hedged
+  Duration latency() const { return latency_; }  // the recent worst; a Retry-After counts as latency
+  Time last_success() const { return last_success_; }
+  Time last_answer() const { return last_answer_; }  // a success, or a refusal
+  Time reconnected_at() const { return reconnected_at_; }
+  Time retry_after() const { return retry_after_; }
+  Time write_failed_at() const { return write_failed_at_; }
+  Outcome last_outcome() const { return last_outcome_; }
+
+  // Our last write failed, and nobody's has been seen to succeed since. Reads that work do not change that.
+  bool cannot_write() const { return failed_write_.has_value(); }
+  void forget_failed_write() { failed_write_.reset(); }
+  // Why the API server refuses our calls, while it does.
+  std::optional<std::string> refusal() const;
+
+  // When we sent the first call that the server has not responded to in any way; `never` if there is none.
+  Time silent_since() const { return silent_since_; }
+
+ private:
+  bool late_since(Time heard, Time now) const;
+  void report_failure(Step& step, const Pending& call, const LeaseReply& reply);
+
+  const Timings& timings_;
+  std::vector<Pending> pending_;
+  Outcome last_outcome_ = Outcome::ok;
+  CallId newest_finished_ = 0;
+  bool used_ = false;
+  std::optional<LeaseReply> failure_;  // the latest, until a call succeeds
+  std::optional<LeaseReply> failed_write_;
+  Time last_answer_ = long_ago;
+  Time last_success_ = long_ago;
+  Time reconnected_at_ = long_ago;
+  Time retry_after_ = long_ago;
+  Time write_failed_at_ = long_ago;
+  Time silent_since_ = never;
+  Time unanswered_since_ = never;  // when a call failed or will be late, with no response to any since
+  Duration latency_{};
+  Time latency_measured_ = long_ago;
+  std::map<std::pair<Outcome, std::string_view>, Time> reported_;  // by outcome and missing verb
+};
+
+}  // namespace leasekeeper

@@ -1,0 +1,61 @@
+#include "core/api/write_pacing.h"
+
+namespace leasekeeper {
+
+void WritePacing::on_sent(Step& step, bool renewal) {
+  attempted_version_ = view_.version();
+  attempted_at_ = step.now;
+  step.wake_at(step.now + calls_.hedge_delay());
+  if (renewal) step.wake_at(step.now + shortest_interval());
+}
+
+// The last attempt may still be opening its connection, which costs a round trip more than the connection
+// that the conflict has just freed. If only the freed one can make the deadline, it is used at once.
+void WritePacing::on_conflict(Time now, Time deadline) {
+  const Duration round_trip = calls_.latency();
+  if (now + round_trip < deadline && attempted_at_ + 2 * round_trip > deadline) write_at_once();
+}
+
+// The reply is still to come. It frees a connection for the next write and measures the server, so it is
+// worth a short wait.
+void WritePacing::on_write_seen_by_watch(Time now) {
+  if (calls_.writing()) reply_awaited_until_ = now + timings_.retry_period / 2;
+}
+
+// A write on the version that the last one used is a hedged request or a retry, and has to wait its interval.
+Time WritePacing::after_last_attempt(Duration interval) const {
+  return attempted_version_ == view_.version() ? attempted_at_ + interval : long_ago;
+}
+
+Time WritePacing::next_renewal_attempt(Step& step, Time deadline) const {
+  // Attempts come closer together as the deadline nears, so that an outage may end as late as possible.
+  Duration interval =
+      std::min(calls_.hedge_delay(), std::max(shortest_interval(), (deadline - attempted_at_) / 2));
+  if (step.due_or_wake(deadline)) {
+    // A connection that is refused costs the server nothing, so a paused holder can try that more often.
+    interval = calls_.last_outcome() == Outcome::unreachable ? shortest_interval() : timings_.retry_period;
+  }
+  return std::max(reply_awaited_until_, after_last_attempt(interval));
+}
+
+Time WritePacing::last_attempts_from(Time deadline) const {
+  return deadline - std::min(3 * timings_.retry_period, timings_.renew_deadline / 2);
+}
+
+// A renewal is sent when the one before is answered, so a permit must outlast two round trips. A new
+// connection, or a conflict, doubles that. The steps are whole durations, so the Lease seldom changes.
+Duration WritePacing::wanted_duration() const {
+  const Duration usual = timings_.written_duration();
+  if (calls_.latency() <= std::min(settings_.slow_latency, timings_.slack() / 4)) return usual;
+  const Duration longest = std::chrono::floor<std::chrono::seconds>(timings_.max_lease_duration);
+  return std::max(usual, std::min(usual * (2 + 4 * calls_.latency() / usual), longest));
+}
+
+// The round trip is measured here too, because the watch may bring a write back before its reply does.
+bool WritePacing::is_too_short(Time now, Time sent, Time deadline) {
+  const bool too_short = deadline - now < now - sent;
+  if (too_short) calls_.measure(now, now - sent);
+  return too_short;
+}
+
+}  // namespace leasekeeper

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "core/lease.h"
+#include "core/messages.h"
+
+// What goes into the keeper's core.
+namespace leasekeeper {
+
+// Counts up from 1, so a greater id was sent later. 0 is no call.
+using CallId = std::uint64_t;
+
+struct Tick {};
+struct Shutdown {};
+struct ShimLost {};
+
+// Ends every Call and Watch that is not cancelled.
+struct Answer {
+  CallId id = 0;
+  LeaseReply reply;
+};
+
+struct WatchEvent {
+  CallId id = 0;
+  LeaseRecord record;
+  bool deleted = false;
+};
+
+struct ControllerMetrics {
+  double throttled_requests = 0;
+  Duration longest_work_item{};
+  bool has_work_queues = true;
+  bool campaigns = false;  // it has an elector of its own for our Lease
+};
+
+// Ends every Probe that is not cancelled.
+struct ProbeResult {
+  CallId id = 0;
+  std::optional<std::string> error;  // none: it passed
+  ControllerMetrics metrics;
+};
+
+// From the relay
+
+struct RequestId {
+  std::uint64_t session = 0;
+  std::uint64_t number = 0;
+
+  bool operator==(const RequestId&) const = default;
+};
+
+// The controller reads or writes a Lease, with credentials that are the keeper's own. It waits for a Respond.
+struct LeaseRequest {
+  struct Write {
+    std::optional<std::string> holder;  // none: a patch that leaves it alone; empty: a release
+    Duration duration{};                // zero: not given
+    std::string metadata;               // as in LeaseWrite
+    std::uint64_t version = 0;          // its resourceVersion; zero: not given
+    std::string renew_time;             // as the API server would give it back
+  };
+
+  RequestId id;
+  LeaseName lease;
+  std::optional<Write> write;
+  Duration timeout{};  // zero: not given
+};
+
+struct LeaseRequestGone {
+  RequestId id;
+};
+
+// Since the WriteGate with this `drain`, every write has been answered or given up.
+struct WritesDrained {
+  std::uint64_t drain = 0;
+};
+
+// What has passed since the last one.
+struct RelayTraffic {
+  struct PassedWrite {  // a write of a Lease that the keeper had no say in, and that succeeded
+    LeaseName lease;
+    std::string why;
+  };
+
+  int requests = 0;
+  bool throttled = false;
+  Duration slowest_get{};
+  std::optional<PassedWrite> passed_write;
+};
+
+// The Lease that proxy mode protects, and the controller's duration. As an action it is to be remembered, and
+// as an event it is what an earlier keeper remembered.
+struct ProtectedLease {
+  LeaseName lease;
+  Duration duration{};  // zero: not known yet
+};
+
+using Event = std::variant<Tick, Shutdown, Answer, WatchEvent, ProbeResult, Report, ShimLost, LeaseRequest,
+                           LeaseRequestGone, WritesDrained, RelayTraffic, ProtectedLease>;
+
+}  // namespace leasekeeper

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace leasekeeper {
+
+// Said once, in the log, in /status and perhaps as an Event.
+struct Decision {
+  enum class Kind {
+    elected,
+    deposed,
+    released,
+    following,
+    started,
+    exited,
+    crashed,
+    crash_loop,
+    paused,
+    resumed,
+    stopping,
+    killed,
+    stuck,
+    yielded,
+    evicting,
+    stretched,
+    shrunk,
+    pressure_changed,
+    waiting,
+    blocked,
+    unprotected,
+    observed,
+    misconfigured,
+  };
+  Kind kind;
+  std::string reason;
+  std::string_view cause;  // of a start, a pause or a forced yield, for the metrics
+};
+std::string_view name(Decision::Kind kind);
+
+}  // namespace leasekeeper

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/api/pressure.h"
+#include "core/reporting/problem.h"
+
+namespace leasekeeper {
+
+// What a replica says of itself, through its routes and metrics.
+struct Status {
+  std::string identity;
+  bool leader = false;   // has a term, though perhaps paused
+  bool leading = false;  // and its deadline has not passed
+  bool ready = false;
+  std::string_view why_not_ready;
+  bool draining = false;
+  bool api_works = false;
+  bool wants_eviction = false;
+  std::string holder;  // empty once what we know has expired
+  std::int32_t term = 0;
+  Duration lease_duration{};
+  std::optional<Duration> renewal_age;
+  PressureLevel pressure = PressureLevel::healthy;
+  ControllerState state = ControllerState::absent;
+  int pid = 0;
+  int restarts_in_a_row = 0;
+  double controller_throttled = 0;
+  std::vector<Problem> problems;
+  std::string why_unprotected;  // these two in proxy mode
+  std::vector<std::string> other_leases;
+};
+
+}  // namespace leasekeeper

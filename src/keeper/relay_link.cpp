@@ -1,0 +1,186 @@
+#include "keeper/relay_link.h"
+
+#include <arpa/inet.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/json.h"
+#include "base/log.h"
+#include "kube/base64.h"
+#include "kube/credentials.h"
+#include "kube/url.h"
+#include "relay/certificate.h"
+
+namespace leasekeeper::keeper {
+namespace {
+
+constexpr Duration refresh_interval = 500ms;
+constexpr Duration plugin_interval = 50ms;
+
+// Some clients read their token once and keep it for a year. At one rotation in 48 minutes, these last two
+// days before the second oldest is dropped; the oldest never is.
+constexpr std::size_t most_own_tokens = 64;
+
+}  // namespace
+
+RelayLink::RelayLink(Loop& loop, const Options& options, kube::ApiClient& api,
+                     relay::Relay::Listener listener)
+    : options_(options), api_(api), timer_(loop, [this] { refresh(); }) {
+  check_credentials();
+  if (!options.share.empty()) state_ = RelayState::load(options.share);
+  if (state_.certificate.key.empty()) state_.certificate = relay::make_certificate(options.proxy_listen.host);
+  if (options.write_kubeconfig.empty()) {
+    state_.lent_token.clear();
+  } else if (state_.lent_token.empty()) {
+    state_.lent_token = relay::random_token();
+  }
+
+  Fd socket = listen();
+  route_ = make_route();
+  relay_.emplace(loop, std::move(socket), state_.certificate, route_, std::move(listener));
+  if (!options.write_kubeconfig.empty()) write_kubeconfig();
+  publish();
+  timer_.set_after(plugin_interval);
+}
+
+void RelayLink::check_credentials() const {
+  const auto& cluster = api_.cluster();
+  if (cluster.proxy.starts_with("https://")) {
+    throw std::runtime_error(
+        "the relay cannot go through an https:// proxy: use an http:// or socks5:// one, or another --mode");
+  }
+  if (options_.write_kubeconfig.empty() && !cluster.is_service_account) {
+    throw std::runtime_error(
+        fmt::format("the controller cannot present the credentials of {} to the relay: give "
+                    "--write-kubeconfig FILE, and that file to the controller",
+                    cluster.origin));
+  }
+  if (!options_.write_kubeconfig.empty() && cluster.files.includes(options_.write_kubeconfig)) {
+    throw std::runtime_error(fmt::format(
+        "--write-kubeconfig would overwrite {}, which holds the keeper's own credentials: name another file",
+        options_.write_kubeconfig));
+  }
+}
+
+Fd RelayLink::listen() {
+  const auto& [host, given_port] = options_.proxy_listen;
+  const auto port = htons(given_port != 0 ? given_port : state_.port);
+  union {
+    sockaddr any;
+    sockaddr_in v4;
+    sockaddr_in6 v6;
+  } address{.v6 = {.sin6_family = AF_INET6, .sin6_port = port}};
+  if (::inet_pton(AF_INET6, host.c_str(), &address.v6.sin6_addr) != 1) {
+    address.v4 = {.sin_family = AF_INET, .sin_port = port, .sin_addr = {::inet_addr(host.c_str())}};
+  }
+
+  const auto what = fmt::format("cannot listen on {}:{}; choose another address with --proxy-listen",
+                                kube::url_host(host), ntohs(port));
+  Fd socket(checked(::socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), what));
+  const int on = 1;
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  socklen_t size = sizeof address;
+  checked(::bind(socket.get(), &address.any, size), what);
+  checked(::listen(socket.get(), SOMAXCONN), what);
+  checked(::getsockname(socket.get(), &address.any, &size), what);
+  state_.port = ntohs(address.v4.sin_port);  // at the same place in both
+  log::info("the relay listens on {}:{}", kube::url_host(host), state_.port);
+  return socket;
+}
+
+relay::Route RelayLink::make_route() {
+  const auto& credentials = api_.credentials();
+  const auto& cluster = credentials.cluster();
+  relay::Route route{.server = cluster.server,
+                     .proxy = cluster.proxy,
+                     .tls_server_name = cluster.tls_server_name,
+                     .verify_tls = cluster.verify_tls,
+                     .tls = credentials.tls(),
+                     .lent_token = state_.lent_token,
+                     .has_credentials = credentials.usable(),
+                     .observe_only = options_.settings.observe_only};
+  for (const auto& header : cluster.headers) route.own_headers += header + "\r\n";
+  if (credentials.token().empty()) return route;
+  route.own_headers += "Authorization: Bearer " + credentials.token() + "\r\n";
+
+  auto& hashes = state_.own_tokens;
+  if (const auto hash = relay::sha256(credentials.token());
+      std::find(hashes.begin(), hashes.end(), hash) == hashes.end()) {
+    if (hashes.size() >= most_own_tokens) hashes.erase(hashes.begin() + 1);
+    hashes.push_back(hash);
+  }
+  route.own_tokens = {hashes.begin(), hashes.end()};
+  return route;
+}
+
+void RelayLink::write_kubeconfig() const {
+  constexpr auto text = R"(apiVersion: v1
+kind: Config
+current-context: leasekeeper
+clusters:
+- name: leasekeeper
+  cluster:
+    server: https://{}:{}
+    certificate-authority-data: {}
+users:
+- name: leasekeeper
+  user:
+    token: "{}"
+contexts:
+- name: leasekeeper
+  context:
+    cluster: leasekeeper
+    user: leasekeeper
+    namespace: {}
+)";
+  replace_file(options_.write_kubeconfig,
+               fmt::format(text, kube::url_host(options_.proxy_listen.host), state_.port,
+                           kube::encode_base64(state_.certificate.authority), state_.lent_token,
+                           json_quote(api_.cluster().namespace_name)),
+               0600);
+}
+
+// The pod mounts this over the controller's own. The cluster's CA stays in it, for whatever else trusts that
+// file.
+void RelayLink::write_service_account() const {
+  const auto& cluster = api_.cluster();
+  const auto directory = options_.share + "/serviceaccount";
+  ::mkdir(directory.c_str(), 0755);
+  replace_file(directory + "/ca.crt", state_.certificate.authority + cluster.tls.authority, 0644);
+  replace_file(directory + "/namespace", kube::pod_namespace(cluster.choice.service_account), 0644);
+  replace_file(directory + "/token", cluster.token, 0644);
+}
+
+void RelayLink::publish() {
+  if (options_.share.empty()) return;
+  state_.save(options_.share);
+  if (options_.write_kubeconfig.empty()) write_service_account();
+}
+
+void RelayLink::remember(const ProtectedLease& lease) {
+  state_.lease = lease;
+  published_ = false;
+  refresh();
+}
+
+// A full volume must not end the keeper, so what could not be written is tried again.
+void RelayLink::refresh() {
+  if (auto route = make_route(); route != route_) {
+    route_ = std::move(route);
+    relay_->set_route(route_);
+    published_ = false;
+  }
+  try {
+    if (!published_) publish();
+    published_ = true;
+    failing_ = false;
+  } catch (const std::system_error& error) {
+    if (!std::exchange(failing_, true)) log::warn("{}", error.what());
+  }
+  timer_.set_after(route_.has_credentials ? refresh_interval : plugin_interval);
+}
+
+}  // namespace leasekeeper::keeper

@@ -1,0 +1,73 @@
+#include "relay/api_request.h"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+
+#include "base/string_tools.h"
+#include "kube/names.h"
+
+namespace leasekeeper::relay {
+namespace {
+
+std::optional<std::string_view> parameter(const std::vector<std::string>& query, std::string_view name) {
+  for (const std::string_view one : query) {
+    const auto equals = std::min(one.find('='), one.size());
+    if (one.substr(0, equals) == name) return one.substr(std::min(equals + 1, one.size()));
+  }
+  return std::nullopt;
+}
+
+// As the API server reads a flag in a query.
+bool is_on(std::optional<std::string_view> value) {
+  return value && *value != "0" && lower_case(*value) != "false";
+}
+
+std::string_view verb_of(std::string_view method, bool named, bool watch) {
+  if (method == "GET" || method == "HEAD") return watch ? "watch" : named ? "get" : "list";
+  if (method == "POST") return "create";
+  if (method == "PUT") return "update";
+  if (method == "PATCH") return "patch";
+  return method == "DELETE" ? "delete" : "other";
+}
+
+}  // namespace
+
+// A resource's path is /api/v1 or /apis/GROUP/VERSION, then
+// [watch/][namespaces/NS/]RESOURCE[/NAME[/SUBRESOURCE]].
+ApiRequest classify(std::string_view method, std::string_view target, bool upgrade) {
+  const auto mark = std::min(target.find('?'), target.size());
+  const auto query = split(target.substr(std::min(mark + 1, target.size())), '&');
+  const auto path = split(target.substr(0, mark), '/');
+  const std::size_t prefix = path.empty() ? 0 : path[0] == "api" ? 2 : path[0] == "apis" ? 3 : path.size();
+  auto rest = std::span(path).subspan(std::min(prefix, path.size()));
+
+  bool watch = !rest.empty() && rest[0] == "watch";
+  if (watch) rest = rest.subspan(1);
+  std::string namespace_name;
+  if (rest.size() > 2 && rest[0] == "namespaces") {
+    namespace_name = rest[1];
+    rest = rest.subspan(2);
+  }
+  watch |= rest.size() == 1 && is_on(parameter(query, "watch"));
+  const std::string_view subresource = rest.size() > 2 ? std::string_view(rest[2]) : "";
+
+  ApiRequest request{.verb = upgrade ? "connect" : verb_of(method, rest.size() != 1, watch),
+                     .writes = upgrade || (method != "GET" && method != "HEAD" && method != "OPTIONS"),
+                     .wants_bookmarks = is_on(parameter(query, "allowWatchBookmarks")),
+                     .long_running = watch || upgrade || subresource == "log" || subresource == "proxy",
+                     .eviction = subresource == "eviction",
+                     .timeout = parse_duration(parameter(query, "timeout").value_or("")).value_or(0s)};
+
+  const bool is_lease = prefix == 3 && !rest.empty() && path[1] == "coordination.k8s.io" && path[2] == "v1" &&
+                        rest[0] == "leases" && rest.size() == (method == "POST" ? 1 : 2);
+  if (is_lease && !request.long_running && method != "HEAD" && !parameter(query, "dryRun") &&
+      kube::namespace_problem(namespace_name).empty()) {
+    request.lease_namespace = namespace_name;
+    if (rest.size() == 2) request.lease_name = rest[1];
+    request.forced = is_on(parameter(query, "force"));
+  }
+  return request;
+}
+
+}  // namespace leasekeeper::relay

@@ -1,0 +1,186 @@
+#include "relay/lease_body.h"
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+#include <protozero/pbf_reader.hpp>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "core/settings.h"
+#include "kube/names.h"
+#include "yaml/json.h"
+#include "yaml/reader.h"
+
+namespace leasekeeper::relay {
+namespace {
+
+using Object = nlohmann::json;
+using protozero::pbf_reader;
+
+// Each field as a number and a wire type, since protozero asserts that the type is the one asked for.
+constexpr std::uint32_t bytes_at(std::uint32_t field) {
+  return protozero::tag_and_type(field, protozero::pbf_wire_type::length_delimited);
+}
+constexpr std::uint32_t number_at(std::uint32_t field) {
+  return protozero::tag_and_type(field, protozero::pbf_wire_type::varint);
+}
+
+// The field numbers are those of Kubernetes' generated.proto files.
+void add_entry(Object& map, pbf_reader entry) {
+  std::string key, value;
+  while (entry.next()) {
+    switch (entry.tag_and_type()) {
+      case bytes_at(1): key = entry.get_string(); break;
+      case bytes_at(2): value = entry.get_string(); break;
+      default: entry.skip();
+    }
+  }
+  map[key] = value;
+}
+
+Object owner_from(pbf_reader message) {
+  auto owner = Object::object();
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case bytes_at(1): owner["kind"] = message.get_string(); break;
+      case bytes_at(3): owner["name"] = message.get_string(); break;
+      case bytes_at(4): owner["uid"] = message.get_string(); break;
+      case bytes_at(5): owner["apiVersion"] = message.get_string(); break;
+      case number_at(6): owner["controller"] = message.get_uint64() != 0; break;
+      case number_at(7): owner["blockOwnerDeletion"] = message.get_uint64() != 0; break;
+      default: message.skip();
+    }
+  }
+  return owner;
+}
+
+Object metadata_from(pbf_reader message) {
+  auto metadata = Object::object();
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case bytes_at(1): metadata["name"] = message.get_string(); break;
+      case bytes_at(6): metadata["resourceVersion"] = message.get_string(); break;
+      case bytes_at(11): add_entry(metadata["labels"], message.get_message()); break;
+      case bytes_at(12): add_entry(metadata["annotations"], message.get_message()); break;
+      case bytes_at(13): metadata["ownerReferences"].push_back(owner_from(message.get_message())); break;
+      case bytes_at(14): metadata["finalizers"].push_back(message.get_string()); break;
+      default: message.skip();
+    }
+  }
+  return metadata;
+}
+
+std::string time_from(pbf_reader message) {
+  std::chrono::microseconds since_epoch{};
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case number_at(1): since_epoch = std::chrono::seconds(message.get_uint32()); break;
+      case number_at(2): since_epoch += std::chrono::microseconds(message.get_uint32() / 1000); break;
+      default: message.skip();
+    }
+  }
+  return format_time(WallTime(since_epoch));
+}
+
+Object spec_from(pbf_reader message) {
+  auto spec = Object::object();
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case bytes_at(1): spec["holderIdentity"] = message.get_string(); break;
+      case number_at(2): spec["leaseDurationSeconds"] = message.get_int32(); break;
+      case bytes_at(4): spec["renewTime"] = time_from(message.get_message()); break;
+      case bytes_at(6): spec["strategy"] = message.get_string(); break;
+      default: message.skip();
+    }
+  }
+  return spec;
+}
+
+// A magic number, then an envelope whose second field is the object.
+std::string protobuf_as_json(std::string_view body) {
+  constexpr std::string_view magic("k8s\0", 4);
+  if (!body.starts_with(magic)) return "";
+  pbf_reader envelope(body.data() + magic.size(), body.size() - magic.size());
+  if (!envelope.next(2, protozero::pbf_wire_type::length_delimited)) return "";
+  auto lease = Object::object();
+  for (auto message = envelope.get_message(); message.next();) {
+    switch (message.tag_and_type()) {
+      case bytes_at(1): lease["metadata"] = metadata_from(message.get_message()); break;
+      case bytes_at(2): lease["spec"] = spec_from(message.get_message()); break;
+      default: message.skip();
+    }
+  }
+  return lease.dump();  // throws on text that is not UTF-8, which could not be written back as it is
+}
+
+Json parse(std::string_view type, std::string_view body) {
+  try {
+    if (type.starts_with("application/vnd.kubernetes.protobuf")) return Json::parse(protobuf_as_json(body));
+    if (auto json = Json::parse(body); json || type.find("yaml") == std::string_view::npos) return json;
+    yaml::Budget budget{.values_limit = 10'000, .aliased_values_limit = 10'000};
+    return Json::parse(yaml::write_json(yaml::read_yaml(body, 0, budget), "{}"));
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+// What the keeper's own writes have to carry for the controller. Our annotations are the keeper's to write.
+std::string own_metadata(const Json& metadata) {
+  auto kept = Object::object();
+  for (const auto* map : {"labels", "annotations"}) {
+    for (const auto& [key, value] : metadata[map].members()) {
+      if (!key.starts_with(annotation::prefix) && value.string()) kept[map][key] = value.text();
+    }
+  }
+  for (const auto* list : {"ownerReferences", "finalizers"}) {
+    if (!metadata[list].items().empty()) kept[list] = Object::parse(metadata[list].dump());
+  }
+  return kept.empty() ? "" : kept.dump();
+}
+
+bool has_member(const Json& object, std::string_view name) {
+  const auto members = object.members();
+  return std::any_of(members.begin(), members.end(),
+                     [&](const auto& member) { return member.first == name; });
+}
+
+}  // namespace
+
+LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_type, std::string_view body) {
+  const Json lease = parse(content_type, body);
+  const Json spec = lease["spec"];
+  LeaseBody result{.name = request.verb == "create" ? lease["metadata"]["name"].text() : request.lease_name};
+  const auto not_understood = [&](const char* problem) {
+    result.problem = problem;
+    return result;
+  };
+
+  const bool applies = content_type.starts_with("application/apply-patch");
+  const bool merges = request.verb == "patch" && !applies;
+  if (request.verb == "delete") return not_understood("it deletes the Lease");
+  if (content_type.starts_with("application/json-patch")) return not_understood("it is a JSON patch");
+  // An unforced apply would conflict with the keeper's writes after a rollback.
+  if (applies && !request.forced) return not_understood("it is an apply without force");
+  if (spec.members().empty() || !kube::lease_name_problem(result.name).empty())
+    return not_understood("it holds no Lease's name and spec");
+  if (!spec["strategy"].text().empty()) return not_understood("it uses coordinated leader election");
+
+  const Json holder = spec["holderIdentity"];
+  if ((holder && !holder.string()) || holder.text().size() > longest_identity)
+    return not_understood("its holder is no text of up to 512 bytes");
+  const auto seconds = spec["leaseDurationSeconds"].integer().value_or(0);
+  const bool usable =
+      seconds == 0 || (seconds >= shortest_proxied_duration / 1s && seconds <= longest_proxied_duration / 1s);
+  if (!usable && !holder.text().empty()) return not_understood("its duration is under 2s or over a day");
+
+  auto& write = result.write.emplace(LeaseRequest::Write{});
+  if (!merges || has_member(spec, "holderIdentity")) write.holder = holder.text();
+  write.duration = usable ? seconds * 1s : 0s;
+  const auto version = lease["metadata"]["resourceVersion"].text();
+  std::from_chars(version.data(), version.data() + version.size(), write.version);
+  if (const auto time = parse_time(spec["renewTime"].text())) write.renew_time = format_time(*time);
+  write.metadata = own_metadata(lease["metadata"]);
+  return result;
+}
+
+}  // namespace leasekeeper::relay

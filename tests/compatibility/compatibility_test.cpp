@@ -1,0 +1,169 @@
+// What was written against the release 02ce71c, or by it, works with this build.
+#include <re2/re2.h>
+
+#include "e2e/commands.h"
+#include "support/matches.h"
+
+namespace leasekeeper::support {
+namespace {
+
+std::string released(const std::string& path) { return built("releases/02ce71c/" + path); }
+std::string old_binary() { return released("build/leasekeeper"); }
+
+void check_none_lost(const Names& before, const Names& after) {
+  REQUIRE_FALSE(before.empty());
+  for (const auto& name : before) CHECK_MESSAGE(after.contains(name), name);
+}
+
+void add_paths(const Json& value, const std::string& path, Names& paths) {
+  paths.insert(path);
+  for (const auto& [key, member] : value.members()) add_paths(member, (path + ".").append(key), paths);
+  for (const auto& item : value.items()) add_paths(item, path + "[]", paths);
+}
+
+Names paths_in(const Json& document) {
+  Names paths;
+  add_paths(document, "", paths);
+  return paths;
+}
+
+Finished on_lease_with(const std::string& binary, const Site& site, const Words& words) {
+  auto line = command(site, words + Words{"--lease", site.lease_name()});
+  line.front() = binary;
+  return run(line);
+}
+
+TEST_CASE("a keeper of either release carries on the term and the shim that the other left") {
+  ExclusiveSite site({.timings = default_timings});
+  Replica a(site, "a", {.form = Form::sidecar, .binary = old_binary()});
+  const Run first = a.await_run(1);
+  for (const auto& binary : {built("leasekeeper"), old_binary()}) {
+    a.use_binary(binary);
+    a.start_keeper();
+    site.await_renewals(2);
+    a.await_work();
+    CHECK(a.runs().size() == 1);
+    CHECK(site.holder() == first.start.holder);
+  }
+}
+
+TEST_CASE("a Lease that the release wrote is carried on with its term and its standing pause") {
+  ExclusiveSite site;
+  Replica old(site, "old", {.binary = old_binary()});
+  old.await_run(1);
+  check_says(on_lease_with(old_binary(), site, {"pause"}), 0, "paused until");
+  old.keeper().signal(SIGTERM);
+  old.keeper().wait();
+  const auto uid = site.lease()["metadata"]["uid"].text();
+
+  const Replica today(site, "today");
+  EVENTUALLY(today.leads());
+  site.await_renewals(2);
+  CHECK(today.runs().empty());
+  check_says(on_lease(site, {"resume"}), 0, "resumed");
+  CHECK(today.await_run(1).start.term == "1");
+  CHECK(site.lease()["metadata"]["uid"].text() == uid);
+}
+
+TEST_CASE("the two share a Lease through step-downs and cut-offs in both directions") {
+  ExclusiveSite site;
+  Replica old(site, "old", {.binary = old_binary()});
+  old.await_run(1);
+  Replica today(site, "today");
+  EVENTUALLY(today.ready());
+
+  check_says(on_lease(site, {"step-down"}), 0, "stepped down");
+  today.await_run(1);
+  EVENTUALLY(old.ready());
+  check_says(on_lease_with(old_binary(), site, {"step-down"}), 0, "stepped down");
+  old.await_run(2);
+
+  for (Replica* holder : {&old, &today}) {
+    const Replica* standby = holder == &old ? &today : &old;
+    site.await_renewals(2);
+    EVENTUALLY(standby->ready());
+    holder->proxy().refuse();
+    const Time cut_off = now();
+    standby->await_work();
+    // Neither takes the other's writes for tampering, after which it would wait for --max-lease-duration.
+    CHECK(now() - cut_off < 3 * site.timings().lease_duration);
+    holder->proxy().heal();
+    EVENTUALLY(holder->state() == "stopped");
+  }
+}
+
+TEST_CASE("a new revision gets its trial from a holder of the release") {
+  Pair old({.binary = old_binary()});
+  const Replica today(old.site, "today", {.flags = {"--revision", "new", "--min-ready-time", "1s"}});
+  EVENTUALLY(today.ready());
+  CHECK(today.leads());
+}
+
+TEST_CASE("inject --remove undoes what the release injected") {
+  for (const auto& [name, flags] : std::map<std::string, Words>{
+           {"flux", {}}, {"cert-manager", {}}, {"ingress-nginx", {}}, {"operator", {"--lease=own"}}}) {
+    const auto path = released("tests/inject/manifests/" + name + ".yaml");
+    CAPTURE(path);
+    const auto injected = must_run(Words{old_binary(), "inject", path} + flags);
+    REQUIRE(contains(injected, "leasekeeper.io/undo"));
+    const auto removed = run({built("leasekeeper"), "inject", "--remove"}, {}, injected).output;
+    CHECK_FALSE(contains(removed, "leasekeeper.io/undo"));
+    CHECK(removed == run({old_binary(), "inject", "--remove"}, {}, injected).output);
+  }
+}
+
+TEST_CASE("every command keeps its flags and their defaults") {
+  for (const auto& name : matches(must_run({old_binary(), "--help"}), R"(\n  ([a-z-]+)  )")) {
+    CAPTURE(name);
+    const auto flags = [&](const std::string& binary) {
+      auto help = must_run({binary, name, "--help"});
+      auto found = matches(help, R"(\n +(?:-\w, )?(--[a-z-]+))");
+      found.merge(matches(help, R"(\n +(-\w, --[a-z-]+))"));
+      RE2::GlobalReplace(&help, R"(\n +(?:-\w, )?--)", "\1");
+      RE2::GlobalReplace(&help, R"(\s+)", " ");
+      RE2::GlobalReplace(&help, R"(\x01([a-z-]+)[^\x01]*\(default: ([^ )]+)\))", "\2\\1=\\2\2");
+      found.merge(matches(help, R"(\x02([^\x02]+)\x02)"));
+      return found;
+    };
+    if (const auto before = flags(old_binary()); name != "completion")
+      check_none_lost(before, flags(built("leasekeeper")));
+  }
+}
+
+TEST_CASE("the routes and metrics and status fields are all still there") {
+  ExclusiveSite site;
+  ExclusiveSite other_site;
+  const Replica old(other_site, "old", {.binary = old_binary()});
+  const Replica today(site, "today");
+  EVENTUALLY(old.ready() && old.leads() && today.ready() && today.leads());
+  for (const auto* path : {"/", "/healthz", "/readyz", "/leader", "/status", "/metrics"}) {
+    CAPTURE(path);
+    CHECK(today.get(path).status == old.get(path).status);
+    check_none_lost(paths_in(old.get(path).json()), paths_in(today.get(path).json()));
+  }
+  const auto series = [](const Replica& replica) {
+    auto page = replica.get("/metrics").body;
+    RE2::GlobalReplace(&page, R"re((lease|version)="[^"]*")re", "\\1");
+    return matches(page, R"(\n([a-z]\S+) )");
+  };
+  check_none_lost(series(old), series(today));
+  check_none_lost(paths_in(Json::parse(on_lease_with(old_binary(), site, {"status", "-o", "json"}).output)),
+                  paths_in(Json::parse(on_lease(site, {"status", "-o", "json"}).output)));
+}
+
+TEST_CASE("the chart takes the release's values and renders all that it did") {
+  const Words everything = {"--set=fence.enabled=true,alerts.enabled=true,podMonitor.enabled=true",
+                            "--set=dashboard.enabled=true,podSelector.app=web"};
+  for (const auto& values : {Words{"--values=" + released("examples/wrap-values.yaml")},
+                             Words{"--values=" + released("examples/support-values.yaml")} + everything}) {
+    const auto render = [&](const std::string& chart) {
+      const Words all_defaults = {"--values=" + released("charts/leasekeeper/values.yaml")};
+      const auto text = must_run(Words{"helm", "template", "web", chart} + all_defaults + values);
+      return matches(text, R"re((\nkind: \w+|alert: \w+|"--[^"]+"))re");
+    };
+    check_none_lost(render(released("charts/leasekeeper")), render("charts/leasekeeper"));
+  }
+}
+
+}  // namespace
+}  // namespace leasekeeper::support

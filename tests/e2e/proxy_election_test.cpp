@@ -1,0 +1,370 @@
+// Proxy mode: who leads, and what is reported.
+#include <fmt/core.h>
+
+#include <future>
+#include <set>
+
+#include "e2e/proxied.h"
+#include "kube/base64.h"
+
+namespace leasekeeper::support {
+namespace {
+
+// A Lease that was left to expire would outlast the tests' patience.
+const SiteOptions long_lease{.timings = {120s, 10s, 500ms}};
+
+// Who wrote the Widget's status, in the order that the API server stored the writes, from this version on.
+Words writers_since(const Site& site, const std::string& version) {
+  Words writers;
+  auto watch =
+      site.api().request("GET", widgets_path(site) + "?watch=1&timeoutSeconds=1&resourceVersion=" + version);
+  watch.on_each_line = [&](std::string_view line) {
+    const auto by = Json::parse(line)["object"]["status"]["by"].text();
+    if (writers.empty() || writers.back() != by) writers.push_back(by);
+  };
+  fetch(watch);
+  return writers;
+}
+
+TEST_BOTH_FORMS("proxy: a leader that was cut off is killed unwoken and none of its writes comes late") {
+  ProxiedPair pair(form);
+  const auto latest_version = [&] {
+    return pair.site.api().get(widgets_path(pair.site) + "/busy")["metadata"]["resourceVersion"].text();
+  };
+  const auto version = latest_version();
+  EVENTUALLY(latest_version() != version);  // The history that is checked begins with a write of the leader.
+  pair.site.await_renewals(1);
+  pair.a.proxy().silence_open_connections();
+  pair.a.proxy().refuse();
+  const Run second = pair.b.await_run(1);
+  CHECK(stopped(pair.first.pid()));
+  pair.a.proxy().heal();
+  EVENTUALLY(!alive(pair.first.pid()));
+  EVENTUALLY(pair.a.state() == "running" && pair.a.controller_pid() != pair.first.pid());
+  pair.b.await_work();
+
+  CHECK(pair.a.runs().size() == 1);
+  CHECK(pair.a.runs().at(0).last < second.start.time);
+  CHECK(writers_since(pair.site, version) ==
+        Words{fmt::format("a/{}", pair.first.pid()), fmt::format("b/{}", second.pid())});
+}
+
+TEST_BOTH_FORMS("proxy: an operator that never releases is released for when it stops and when it crashes") {
+  ProxiedPair pair(form, {}, long_lease);
+  const auto identity = pair.site.holder();
+  CHECK(pair.a.identity() == identity);
+  CHECK(pair.site.lease()["metadata"]["labels"]["app"].text() == "widgets");
+  CHECK(pair.site.lease()["spec"]["leaseDurationSeconds"].integer() == 120);
+
+  pair.a.outermost().signal(SIGTERM);
+  const Run second = pair.b.await_run(1);
+  ::kill(second.pid(), SIGKILL);
+  CHECK(pair.b.await_run(2).pid() != second.pid());
+  CHECK(pair.site.term() == 2);
+}
+
+TEST_CASE(
+    "proxy: with no permission to watch, a standby takes over as soon as its controller finds the Lease "
+    "free") {
+  // The keeper's own poll would come after 80 s.
+  ProxiedPair pair(Form::wrapper, {}, {.timings = {600s, 2s, 500ms}, .rights = least_rights().rights});
+  pair.a.keeper().signal(SIGTERM);
+  pair.b.await_run(1);
+}
+
+TEST_CASE("proxy: the release waits for the answer to a write that the dead controller left in flight") {
+  ProxiedPair pair(Form::wrapper, {}, long_lease);
+  pair.a.proxy().hold_replies();
+  const Time last = pair.a.runs().at(0).last;
+  THROUGHOUT(1s, pair.a.runs().at(0).last < last + 500ms);  // It waits for a reply.
+  ::kill(pair.first.pid(), SIGKILL);
+  THROUGHOUT(2s, pair.site.term() == 0 && !pair.site.holder().empty());
+  pair.a.proxy().heal();
+  EVENTUALLY(pair.site.record().runs().size() == 2);
+}
+
+TEST_CASE("proxy: a leader that stops renewing is replaced") {
+  ProxiedPair pair;
+  ::kill(pair.first.pid(), SIGSTOP);
+  EVENTUALLY(pair.site.record().runs().size() == 2);
+  CHECK_FALSE(alive(pair.first.pid()));
+  EVENTUALLY(pair.a.metric("leasekeeper_restarts_total", "stuck") == 1);
+}
+
+TEST_CASE("proxy: a standby serves its webhook through the leader's pause and never reconciles") {
+  WidgetSite site;
+  Replica a(site, "a", proxied(widget_operator(site)));
+  const Run first = a.await_run(1);
+  const int port = reserve_port();
+  Replica b(site, "b",
+            proxied(widget_operator(
+                site, {fmt::format("--webhook-port={}", port), "--certificates=" + site.api().directory()})));
+  const std::string webhooks = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
+  site.api().create(webhooks, fmt::format(R"({{"metadata":{{"name":"{0}"}},"webhooks":[{{
+      "name":"widgets.test.example.com","admissionReviewVersions":["v1"],"sideEffects":"None",
+      "namespaceSelector":{{"matchLabels":{{"kubernetes.io/metadata.name":"{0}"}}}},
+      "rules":[{{"apiGroups":["test.example.com"],"apiVersions":["v1"],"resources":["widgets"],"operations":["CREATE"]}}],
+      "clientConfig":{{"url":"https://{1}/validate-test-example-com-v1-widget","caBundle":"{2}"}}}}]}})",
+                                          site.name_space(), address(port),
+                                          kube::encode_base64(contents(site.api().ca_file()))));
+  const auto validates = [&] {
+    const auto bad =
+        R"({"apiVersion":"test.example.com/v1","kind":"Widget","metadata":{"name":"x"},"spec":{"size":-1}})";
+    return contains(fetch(site.api().request("POST", widgets_path(site) + "?dryRun=All", bad)).body,
+                    "cannot be negative");
+  };
+  EVENTUALLY(validates());
+  EVENTUALLY(b.status()["holder"].text() == site.holder());
+
+  for (Replica* replica : {&b, &a}) replica->proxy().refuse();
+  THROUGHOUT(past_expiry, validates() && b.ready());
+  CHECK(stopped(first.pid()));
+  for (Replica* replica : {&b, &a}) replica->proxy().heal();
+  a.await_work();
+  CHECK(validates());
+  CHECK(b.runs().empty());
+  site.api().remove(webhooks + "/" + site.name_space());
+}
+
+TEST_CASE("proxy: stock and proxied replicas share a Lease through a rollout and a rollback") {
+  WidgetSite site;
+  StockOperator old(site, "old");
+  EVENTUALLY(site.record().runs().size() == 1);
+  Replica today(site, "today", proxied(widget_operator(site)));
+  EVENTUALLY(today.status()["holder"].text() == site.holder());
+  site.await_renewals(10);
+  CHECK(today.runs().empty());
+  check_says(on_lease(site, {"doctor", "--mode=proxy"}), 0, "leads unprotected");
+
+  old.process().signal(SIGTERM);
+  today.await_run(1);
+  old.start();
+  site.await_renewals(12);
+  CHECK(site.record().runs().size() == 2);
+  today.keeper().signal(SIGTERM);
+  EVENTUALLY(site.record().runs("old").size() == 2);
+}
+
+TEST_CASE("proxy: status and doctor and the requests know the mode") {
+  ProxiedPair pair;
+  check_says(on_lease(pair.site, {"status", "-o", "json"}), 0, R"("mode":"proxy")");
+  check_says(on_lease(pair.site, {"doctor", "--mode=proxy"}), 0, "ok       election: " + pair.site.holder());
+  EVENTUALLY(events(pair.site, "Elected").size() == 1);
+  EVENTUALLY(pair.a.metric("leasekeeper_proxy_requests_total", R"(code="200",verb="patch")") > 0);
+  CHECK(pair.a.metric("leasekeeper_proxy_watches") == 2);
+
+  check_says(on_lease(pair.site, {"pause"}), 0, "paused until");
+  THROUGHOUT(past_expiry, stopped(pair.first.pid()));
+  check_says(on_lease(pair.site, {"resume"}), 0, "resumed");
+  pair.check_undisturbed();
+
+  check_says(on_lease(pair.site, {"step-down"}), 0, "stepped down");
+  const Run second = pair.b.await_run(1);
+  EVENTUALLY(pair.a.state() == "running");
+  check_says(on_lease(pair.site, {"restart"}), 0, "restarted");
+  EVENTUALLY(pair.site.record().runs().size() == 3);
+  CHECK_FALSE(alive(second.pid()));
+}
+
+TEST_CASE("proxy: a controller that never calls the relay is reported and left alone") {
+  Site site(shared_api());
+  const Replica a(site, "a", proxied(test_controller(site), Form::wrapper, {"--start-timeout", "1s"}));
+  EVENTUALLY(contains(problem(a, "unprotected"), "has not called the relay"));
+  CHECK(a.status()["protected"].boolean() == false);
+  CHECK(a.metric("leasekeeper_problem", "unprotected") == 1);
+  EVENTUALLY(events(site, "Unprotected").size() == 1);
+  a.await_work();
+  CHECK(a.runs().size() == 1);
+}
+
+// Other clients
+
+// Stands by in a shell, for a test to be the elector.
+struct BareRelay {
+  explicit BareRelay(const Words& flags = {})
+      : a(site, "a", proxied({"sleep", "300"}, Form::wrapper, flags)), relay(a.relay_kubeconfig_path()) {
+    EVENTUALLY(a.state() == "running");
+  }
+
+  // By the curl program. Returns the reply's body.
+  Json curl(const std::string& method, const std::string& path, const std::string& type,
+            const std::string& body) const {
+    return Json::parse(must_run({"curl", "--silent", "--cacert", relay.ca_file, "--header",
+                                 "Authorization: Bearer " + relay.token, "--header", "Content-Type: " + type,
+                                 "--request", method, "--data-binary", body, relay.url + path}));
+  }
+
+  static std::string lease(const std::string& name, const std::string& holder) {
+    return fmt::format(
+        R"({{"metadata":{{"name":"{}"}},"spec":{{"holderIdentity":{},"leaseDurationSeconds":4}}}})", name,
+        json_quote(holder));
+  }
+
+  Site site{shared_api()};
+  Replica a;
+  RelayAccess relay;
+};
+
+TEST_CASE_FIXTURE(BareRelay, "proxy: curl elects with JSON and is answered locally and releases") {
+  const std::string me = "curl \"é\" 1";
+  CHECK(
+      curl("POST", site.leases_path(), "application/json", lease("controller", me))["spec"]["holderIdentity"]
+          .text() == me);
+  CHECK(site.holder() == me);
+  a.proxy().stall();
+  CHECK(curl("PUT", site.lease_path(), "application/json", lease("controller", me))["spec"]["holderIdentity"]
+            .text() == me);
+  CHECK(curl("PUT", site.lease_path(), "application/json", lease("controller", "rival"))["code"].integer() ==
+        409);
+  a.proxy().heal();
+
+  const pid_t pid = a.controller_pid();
+  curl("PUT", site.lease_path(), "application/json", lease("controller", ""));
+  EVENTUALLY(site.holder().empty());
+  THROUGHOUT(past_expiry, alive(pid) && !stopped(pid));
+}
+
+TEST_CASE_FIXTURE(BareRelay, "proxy: curl elects with server-side apply and a merge patch") {
+  const auto apply = [&](const std::string& spec) {
+    return curl("PATCH", site.lease_path() + "?fieldManager=curl&force=true", "application/apply-patch+yaml",
+                "apiVersion: coordination.k8s.io/v1\nkind: Lease\nmetadata: {name: controller, labels: {by: "
+                "curl}}\nspec: " +
+                    spec);
+  };
+  CHECK(apply("{holderIdentity: me, leaseDurationSeconds: 4}")["spec"]["holderIdentity"].text() == "me");
+  CHECK(site.lease()["metadata"]["labels"]["by"].text() == "curl");
+  a.proxy().stall();
+  CHECK(curl("PATCH", site.lease_path(), "application/merge-patch+json",
+             R"({"spec":{"renewTime":"2030-01-01T00:00:00.000000Z"}})")["spec"]["holderIdentity"]
+            .text() == "me");
+  a.proxy().heal();
+  apply("{leaseDurationSeconds: 1}");
+  EVENTUALLY(site.holder().empty());
+}
+
+TEST_CASE_FIXTURE(BareRelay, "proxy: a write that is not understood passes untouched and is reported") {
+  site.grant(lease_right({"patch"}));
+  site.api().create(site.leases_path(), lease("controller", ""));
+  curl("PATCH", site.lease_path(), "application/json-patch+json",
+       R"([{"op":"add","path":"/spec/holderIdentity","value":"me"}])");
+  CHECK(site.holder() == "me");
+  EVENTUALLY(contains(problem(a, "unprotected"), "JSON patch"));
+}
+
+TEST_CASE_FIXTURE(BareRelay, "proxy: a leader whose renewals pass untouched is not taken for hung") {
+  site.grant(lease_right({"patch"}));
+  curl("POST", site.leases_path(), "application/json", lease("controller", "me"));
+  const pid_t pid = a.controller_pid();
+  THROUGHOUT(past_expiry,
+             alive(pid) && curl("PATCH", site.lease_path(), "application/json-patch+json", "[]"));
+  CHECK(contains(problem(a, "unprotected"), "JSON patch"));
+}
+
+TEST_CASE_FIXTURE(BareRelay,
+                  "proxy: the first Lease that is acquired is protected and the others pass and are named") {
+  site.grant(lease_right({"get"}, "only-read"));
+  fetch(relay.request("GET", site.leases_path() + "/only-read"));
+  curl("POST", site.leases_path(), "application/json", lease("controller", "me"));
+  curl("POST", site.leases_path(), "application/json", lease("shard", "me"));
+  CHECK(a.status()["lease"].text() == site.name_space() + "/controller");
+  CHECK_FALSE(site.api().get(site.leases_path() + "/shard")["metadata"]["annotations"]);
+  CHECK(a.status()["otherLeases"].dump() == fmt::format(R"(["{}/shard"])", site.name_space()));
+  site.await_renewals(2);
+  check_says(on_lease(site, {"doctor", "--mode=proxy"}), 0, "not protected: " + site.name_space() + "/shard");
+}
+
+TEST_CASE("proxy: Debian's Python client elects and watches through the relay") {
+  constexpr auto elector = R"(
+import sys, time
+from kubernetes import client, config, watch
+config.load_kube_config()
+leases, namespace = client.CoordinationV1Api(), sys.argv[1]
+lease = leases.create_namespaced_lease(namespace, client.V1Lease(
+    metadata=client.V1ObjectMeta(name="controller"),
+    spec=client.V1LeaseSpec(holder_identity="python", lease_duration_seconds=4)))
+# Over etcd 3.4, a watch from the latest version times out unless a ConfigMap happens to change.
+for event in watch.Watch().stream(client.CoreV1Api().list_namespaced_config_map, namespace, resource_version="0"):
+    print("saw", event["object"].metadata.name, flush=True)
+    break
+while True:
+    lease = leases.replace_namespaced_lease("controller", namespace, leases.read_namespaced_lease("controller", namespace))
+    time.sleep(0.5)
+)";
+  Site site(shared_api());
+  site.grant({"", "configmaps", {"list", "watch"}});
+  Replica a(site, "a", proxied({"/usr/bin/python3", "-c", elector, site.name_space()}));
+  EVENTUALLY(site.holder() == "python");
+  site.api().create(site.path("configmaps"), R"({"metadata":{"name":"hello"}})");
+  EVENTUALLY(contains(a.log(), "saw hello"));
+  const pid_t pid = a.controller_pid();
+  a.proxy().refuse();
+  sleep_for(past_expiry);
+  a.proxy().heal();
+  site.await_renewals(12);
+  CHECK(a.controller_pid() == pid);
+  CHECK(site.term() == 0);
+}
+
+// Strangers
+
+TEST_CASE("proxy: a caller with no token or a wrong one gains nothing and cannot renew or release") {
+  WidgetSite site;
+  // The keeper's credential is a certificate, which a careless relay would present for everybody.
+  const auto certificate = site.api().issue_client_certificate(site.user());
+  auto options = proxied(widget_operator(site));
+  options.start = false;
+  Replica a(site, "a", options);
+  write_file(
+      a.kubeconfig(),
+      fmt::format("current-context: x\ncontexts: [{{name: x, context: {{cluster: c, user: u}}}}]\n"
+                  "clusters: [{{name: c, cluster: {{server: '{}', certificate-authority: '{}'}}}}]\n"
+                  "users: [{{name: u, user: {{client-certificate: '{}', client-key: '{}'}}}}]\n",
+                  a.proxy().url(), site.api().ca_file(), certificate.certificate_file, certificate.key_file));
+  a.start_keeper();
+  a.await_run(1);
+  const RelayAccess relay(a.relay_kubeconfig_path());
+  const auto holder = site.holder();
+
+  for (const auto& [token, status] :
+       {std::pair<std::string, int>{"none", 403}, {relay.token + "0", 401}, {"0", 401}}) {
+    CHECK(fetch(relay.request("GET", widgets_path(site)))
+              .ok());  // which leaves a connection with the certificate idle
+    CHECK(fetch(relay.request("GET", widgets_path(site), "", token)).status == status);
+    CHECK(fetch(relay.request("GET", site.lease_path(), "", token)).status == status);
+    for (const auto& name : {holder, std::string()}) {
+      CHECK(fetch(relay.request("PUT", site.lease_path(), BareRelay::lease("controller", name), token))
+                .status == status);
+    }
+  }
+  a.await_work();
+  CHECK(site.holder() == holder);
+  CHECK(a.status()["protected"].boolean() == true);
+  CHECK(must_run({"stat", "--format=%a", a.relay_kubeconfig_path()}) == "600\n");
+  CHECK_FALSE(contains(a.log(), relay.token));
+}
+
+TEST_CASE("proxy: a set-up that cannot work or would do harm is refused") {
+  Site site(shared_api());
+  const auto run_with = [&](const Words& flags) {
+    return run(command(site, Words{"run", "--mode=proxy", "--listen=127.0.0.1:0"} + flags) +
+               Words{"--", "sleep", "1"});
+  };
+  const auto own = site.directory() + "/command.kubeconfig";
+  check_says(run_with({}), 2, "--write-kubeconfig");
+  check_says(run_with({"--write-kubeconfig", own}), 1, "would overwrite");
+  CHECK(contains(contents(own), site.token()));
+  check_says(run_with({"--write-kubeconfig", own + "2", "--proxy-listen", ":4041"}), 2, "loopback");
+  check_says(run_with({"--write-kubeconfig", own + "2", "--identity", "x"}), 2, "the controller's own");
+}
+
+TEST_CASE("proxy: a sidecar that is to write a kubeconfig does not start without one of its own") {
+  const Site site(shared_api());
+  const auto& directory = site.directory();
+  check_says(run({"timeout", "20", built("leasekeeper"), "run", "--mode=proxy", "--listen=127.0.0.1:0",
+                  "--share", directory + "/share", "--write-kubeconfig", directory + "/relay", "--kubeconfig",
+                  directory + "/absent"}),
+             1, "is missing or empty");
+}
+
+}  // namespace
+}  // namespace leasekeeper::support

@@ -1,0 +1,117 @@
+// What the commands and Events say is what happened.
+#include <future>
+
+#include "base/text.h"
+#include "e2e/commands.h"
+#include "support/client_go.h"
+
+namespace leasekeeper::support {
+namespace {
+
+Json status_of(const Site& site) { return Json::parse(on_lease(site, {"status", "-o", "json"}).output); }
+
+TEST_CASE("truth: Events of an outage carry their own times, and a silent holder's state is not known") {
+  Pair pair;
+  pair.site.await_renewals(1);
+  pair.cut_off_both();
+  EVENTUALLY(stopped(pair.first.pid()));
+  CHECK(status_of(pair.site)["controller"].text() == "unknown");
+  CHECK_FALSE(contains(on_lease(pair.site, {"status"}).output, "healthy"));
+  sleep_for(past_expiry);
+  pair.heal_both();
+
+  EVENTUALLY(events(pair.site, "Resumed").size() == 1);
+  const auto time_of = [&](const char* reason) {
+    return *parse_time(events(pair.site, reason).at(0)["lastTimestamp"].text());
+  };
+  CHECK(time_of("Resumed") - time_of("Paused") >= past_expiry - 1s);
+  CHECK(contains(events(pair.site, "Resumed").at(0)["message"].text(), "carries on after "));
+}
+
+TEST_CASE("truth: a pause ends when another elector leads, and does not hold the next keeper back") {
+  Site site(shared_api());
+  // Two of its retry periods cover any poll of the candidate's.
+  const Replica a(site, "a", {.flags = {"--retry-period=1500ms"}});
+  a.await_run(1);
+  ClientGoCandidate candidate(site, "stock");
+  check_says(on_lease(site, {"pause", "--for", "30m"}), 0, "paused until");
+  check_says(on_lease(site, {"step-down"}), 0, "the pause has ended");
+  EVENTUALLY(candidate.has_led());
+  CHECK_FALSE(status_of(site)["pausedUntil"]);
+
+  candidate.process().signal(SIGTERM);
+  a.await_run(2);
+  CHECK_FALSE(site.lease()["metadata"]["annotations"]["leasekeeper.io/pause"]);
+}
+
+TEST_CASE("truth: a step-down with no successor takes the Lease back and says so") {
+  Site site(shared_api(),
+            {.timings = {120s, 10s, 500ms}});  // Hanging back for durations would outlast the test.
+  const Replica a(site, "a");
+  a.await_run(1);
+  check_says(on_lease(site, {"step-down"}), 0, "has taken the Lease back");
+  a.await_run(2);
+  CHECK(contains(a.log(), "this one takes it back"));
+}
+
+TEST_CASE("truth: two step-downs with two replicas hand over and back") {
+  const Pair pair({}, {.timings = {120s, 10s, 500ms}});
+  for (const Replica* next : {&pair.b, &pair.a}) {
+    check_says(on_lease(pair.site, {"step-down"}), 0, "stepped down\n");
+    next->await_work();
+  }
+}
+
+TEST_CASE("truth: two requests at once both succeed") {
+  const Pair pair;
+  for (const auto* request : {"restart", "restart", "restart", "pause"}) {
+    const auto line = command(pair.site, {request, "--lease", pair.site.lease_name()});
+    auto other = std::async(std::launch::async, [&] { return run(line); });
+    check_says(run(line), 0, "");
+    check_says(other.get(), 0, "");
+  }
+}
+
+TEST_CASE("truth: doctor says that a controller which exits at once crashes") {
+  Site site(shared_api());
+  const Replica a(site, "a", {.orders = {"exit=2"}});
+  const Replica b(site, "b", {.orders = {"exit=2"}});
+  EVENTUALLY(a.decisions("Yielded") > 0 && b.decisions("Yielded") > 0);
+  const auto said = on_lease(site, {"doctor"}).output;
+  CHECK(contains(said, "the controller has failed"));
+  CHECK_FALSE(contains(said, "start a replica"));
+}
+
+TEST_CASE("truth: /status and /readyz say why a replica is not ready") {
+  Site site(shared_api());
+  const Replica a(site, "a", {.flags = ready_check, .orders = {"ready=fail"}});
+  EVENTUALLY(a.status()["whyNotReady"].text() == "the controller does not pass its probe");
+  CHECK(contains(a.get("/readyz").body, "does not pass its probe"));
+}
+
+TEST_CASE("truth: an always-on keeper leaves the controller's own Lease to it") {
+  Site site(shared_api());
+  auto options = ReplicaOptions{.form = Form::sidecar,
+                                .flags = always_on,
+                                .command = kube_scheduler(own_kubeconfig) + election_flags(site),
+                                .start = false};
+  Replica a(site, "a", options);
+  a.use_admin_token();
+  a.start_keeper();
+  EVENTUALLY(a.leads());
+  a.start_container();
+  EVENTUALLY(contains(a.controller_log(), "successfully acquired lease"));
+  CHECK(contains(problem(a, "lease-shared"), "--watch-lease"));
+}
+
+TEST_CASE("truth: nor does it take one that only another elector has held") {
+  Site site(shared_api());
+  create_lease(site, site.lease_name(), "the last pod", 1);
+  const Replica a(site, "a", {.flags = always_on});
+  EVENTUALLY(!problem(a, "lease-shared").empty());
+  THROUGHOUT(past_expiry, site.holder() == "the last pod");
+  a.await_work();
+}
+
+}  // namespace
+}  // namespace leasekeeper::support

@@ -1,0 +1,69 @@
+// A request to the relay reads the same however it is cut, and nothing in it can add a line to what is passed
+// on.
+#include "base/json.h"
+#include "core/settings.h"
+#include "fuzz/fuzz.h"
+#include "kube/names.h"
+#include "relay/http_parser.h"
+#include "relay/lease_body.h"
+#include "relay/watch_events.h"
+
+namespace leasekeeper::relay {
+namespace {
+
+struct Reader {
+  bool take(std::string_view piece) {
+    std::string_view bytes = kept.append(piece);
+    if (parser.read_head(bytes)) parser.read_body(bytes, body);
+    kept = std::string(bytes);
+    return !parser.done() && parser.error().empty();
+  }
+
+  HttpParser parser{HttpParser::Kind::request};
+  std::string kept;
+  std::string body;
+};
+
+void check_lease(const ApiRequest& request, std::string_view type, std::string_view body) {
+  const auto lease = read_lease_body(request, type, body);
+  EXPECT(lease.write.has_value() == lease.problem.empty());
+  if (!lease.write) return;
+  EXPECT(kube::lease_name_problem(lease.name).empty());
+  EXPECT(lease.write->holder.value_or("").size() <= longest_identity);
+  EXPECT(lease.write->duration >= 0s && lease.write->duration <= longest_proxied_duration);
+  EXPECT(lease.write->metadata.empty() || Json::parse(lease.write->metadata));
+}
+
+void check_request(std::string_view input) {
+  Reader whole, cut;
+  whole.take(input);
+  fuzz::in_pieces(input, [&](std::string_view piece) { return cut.take(piece); });
+  if (!whole.parser.done()) return;
+  const Head& head = whole.parser.head();
+  EXPECT(!cut.parser.done() || (cut.body == whole.body && cut.parser.head().lines == head.lines));
+  for (const auto* text : {&head.method, &head.target, &head.authorization})
+    EXPECT(text->find_first_of("\r\n") == std::string::npos);
+  EXPECT(head.lines.find("\n\r") == std::string::npos && head.lines.find("\n\n") == std::string::npos);
+
+  const auto request = classify(head.method, head.target, head.upgrade);
+  if (!request.lease_namespace.empty()) check_lease(request, head.content_type, whole.body);
+}
+
+void check(std::string_view input) {
+  check_request(input);
+  for (const auto* type : {"application/vnd.kubernetes.protobuf", "application/apply-patch+yaml"}) {
+    check_lease({.verb = "update", .lease_name = "lease", .forced = true}, type, input);
+    WatchEvents whole(type), cut(type);
+    whole.take(input);
+    fuzz::in_pieces(input, [&](std::string_view piece) {
+      cut.take(piece);
+      return true;
+    });
+    EXPECT(whole.between_events() == cut.between_events());
+  }
+}
+
+}  // namespace
+}  // namespace leasekeeper::relay
+
+FUZZ_TARGET(leasekeeper::relay::check)

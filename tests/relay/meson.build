@@ -1,0 +1,1 @@
+unit_sources += files('request_test.cpp')

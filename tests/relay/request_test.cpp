@@ -1,0 +1,63 @@
+#include <doctest/doctest.h>
+
+#include "relay/lease_body.h"
+#include "relay/watch_events.h"
+#include "support/files.h"
+
+namespace leasekeeper::relay {
+namespace {
+
+const std::string leases = "/apis/coordination.k8s.io/v1/namespaces/n/leases";
+
+TEST_CASE("relay: a request's verb is the API server's") {
+  CHECK(classify("GET", "/api/v1/pods", false).verb == "list");
+  CHECK(classify("GET", "/api/v1/namespaces/n", false).verb == "get");
+  CHECK(classify("GET", "/api/v1/pods?watch=true", false).verb == "watch");
+  CHECK(classify("GET", "/api/v1/pods?watch=false", false).verb == "list");
+  CHECK(classify("GET", "/apis/apps/v1/watch/namespaces/n/deployments", false).verb == "watch");
+  CHECK(classify("GET", "/api/v1/namespaces/n/pods/p/exec", true).writes);
+  CHECK(classify("GET", "/api/v1/namespaces/n/pods/p/log", false).long_running);
+  CHECK(classify("BREW", "/api/v1/pods", false).verb == "other");
+}
+
+TEST_CASE("relay: only a real call on one Lease goes to the keeper") {
+  CHECK(classify("PUT", leases + "/l?timeout=5s", false).lease_name == "l");
+  CHECK(classify("PUT", leases + "/l?timeout=5s", false).timeout == 5s);
+  CHECK(classify("POST", leases, false).lease_namespace == "n");
+  for (const auto& target : {leases, leases + "?watch=1", leases + "/l?dryRun=All", leases + "/l/status"})
+    CHECK(classify("GET", target, false).lease_namespace == "");
+}
+
+TEST_CASE("relay: a Lease in protobuf gives its holder, duration and labels") {
+  const auto body = support::contents("tests/fuzz/seeds/relay/protobuf");
+  const auto read = [](std::string_view bytes) {
+    return read_lease_body(classify("POST", leases, false), "application/vnd.kubernetes.protobuf", bytes);
+  };
+  const auto lease = read(body);
+  REQUIRE(lease.write);
+  CHECK(lease.name == "l");
+  CHECK(lease.write->holder == "me");
+  CHECK(lease.write->duration == 15s);
+  CHECK(lease.write->metadata ==
+        R"({"labels":{"a":"b"},"ownerReferences":[{"controller":true,"kind":"Pod"}]})");
+  for (std::size_t size = 0; size < body.size(); ++size) CHECK_FALSE(read(body.substr(0, size)).write);
+}
+
+TEST_CASE("relay: a watch stands between events only after a whole one") {
+  WatchEvents json("application/json");
+  json.take("{}\n{");
+  CHECK_FALSE(json.between_events());
+  json.take("}\n");
+  CHECK(json.between_events());
+
+  WatchEvents framed("application/vnd.kubernetes.protobuf;stream=watch");
+  for (const char byte : std::string_view("\0\0\0\2\n", 5)) {
+    framed.take({&byte, 1});
+    CHECK_FALSE(framed.between_events());
+  }
+  framed.take("x");
+  CHECK(framed.between_events());
+}
+
+}  // namespace
+}  // namespace leasekeeper::relay
