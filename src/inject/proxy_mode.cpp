@@ -51,8 +51,7 @@ bool is_probed(const Node& workload, long port) {
 
 // Each keeper takes two ports.
 long first_port(const Node& workload, const Settings& given) {
-  if (const auto address = given.text("listen"); !address.empty())
-    return std::strtol(&address[address.rfind(':') + 1], nullptr, 10) % 65536;
+  if (!given.text("listen").empty()) return listen_port(given);
   for (long first = default_http_port;; first += 10'000) {
     bool is_free = true;
     for (long port = first; port < first + 2 * most_keepers; ++port)

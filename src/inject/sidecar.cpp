@@ -140,19 +140,6 @@ void add_hook(Target& target) {
   target.container.at("lifecycle").at("postStart").at("exec").set("command", std::move(command));
 }
 
-long listen_port(const Target& target) {
-  const auto address = target.settings.text("listen", ":" + std::to_string(default_http_port));
-  const auto colon = address.rfind(':');
-  const auto host = address.substr(0, colon);
-  const auto port = whole_number("listen", address, address.substr(colon + 1));
-  if (port == 0 || (!host.empty() && host != "0.0.0.0" && host != "[::]")) {
-    throw Refusal(fmt::format("--listen \"{}\": the kubelet must reach it, so write :PORT", address));
-  }
-  if (const auto user = user_of_port(target.workload, port); !user.empty())
-    throw Refusal(fmt::format("the container {} has port {} already: give --listen :PORT", user, port));
-  return port;
-}
-
 // As a variable, which a flag overrides.
 void pass_as_variable(const std::string& flag, const std::vector<std::string>& values, Node& sidecar) {
   std::string lines;
@@ -312,6 +299,17 @@ void update_sidecar(Node& sidecar, const Settings& settings) {
   }
 }
 
+long listen_port(const Settings& settings) {
+  const auto address = settings.text("listen", ":" + std::to_string(default_http_port));
+  const auto colon = address.rfind(':');
+  const auto host = address.substr(0, colon);
+  const auto port = whole_number("listen", address, address.substr(colon + 1));
+  if (port == 0 || (!host.empty() && host != "0.0.0.0" && host != "[::]")) {
+    throw Refusal(fmt::format("--listen \"{}\": the kubelet must reach it, so write :PORT", address));
+  }
+  return port;
+}
+
 std::string user_of_port(const Node& workload, long port) {
   for (const auto* list : {"initContainers", "containers"}) {
     for (const auto& container : pod_of(workload)["spec"][list].items()) {
@@ -330,7 +328,9 @@ long add_sidecar(Target& target) {
   update_sidecar(sidecar, target.settings);
 
   sidecar.set("name", Node::string(target.name));
-  const auto port = listen_port(target);
+  const auto port = listen_port(target.settings);
+  if (const auto user = user_of_port(target.workload, port); !user.empty())
+    throw Refusal(fmt::format("the container {} has port {} already: give --listen :PORT", user, port));
   sidecar.at("ports").children.front().set("name", Node::string(target.name));
   sidecar.at("ports").children.front().set("containerPort", Node::number(port));
   sidecar.at("startupProbe")

@@ -15,6 +15,9 @@ void share_kubeconfig(Target& target);
 // The flags of `run`, from the settings.
 std::vector<std::string> run_words(const Settings& settings);
 
+// Refuses a --listen that the kubelet could not reach.
+long listen_port(const Settings& settings);
+
 // The container that declares it, or nothing.
 std::string user_of_port(const Node& workload, long port);
 

@@ -88,6 +88,14 @@ TEST_CASE("adoption: the keeper fits the pod's ports, resources and sources of v
         "api");
 }
 
+TEST_CASE("adoption: --listen moves both ports, and an address that cannot work is refused") {
+  const Injected moved(deployment(), {"--listen=:5000"});
+  CHECK(moved.has("--listen=:5000"));
+  CHECK(moved.has("--proxy-listen=127.0.0.1:5001"));
+  for (const std::string address : {"127.0.0.1:5000", ":70000", ":50x", "5000", "nonsense"})
+    check_refused(deployment(), {"--listen=" + address}, ("--listen \"" + address + "\"").c_str());
+}
+
 TEST_CASE("adoption: a container with a hook of its own gets the sidecar form") {
   const std::string hook = "lifecycle: {postStart: {exec: {command: [warm]}}},";
   CHECK(Injected(deployment(hook)).command() == shim + Words{"/web"});
