@@ -55,11 +55,12 @@ void Replica::announce_problems() {
 Status Replica::status(Time now) const {
   const auto& view = election_.view();
   const bool has_answered = !calls_.used() || calls_.last_answer() > long_ago;
+  const auto why_unready = why_not_ready(now);
   Status status{.identity = election_.identity(),
                 .leader = election_.term().has_value(),
                 .leading = election_.deadline() > now,
-                .ready = why_not_ready(now).empty(),
-                .why_not_ready = why_not_ready(now),
+                .ready = why_unready.empty(),
+                .why_not_ready = why_unready,
                 .draining = supervisor_.draining(),
                 .api_works = has_answered && pressure_.api_works(now),
                 .wants_eviction = supervisor_.budget().wants_eviction(),
