@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "base/child.h"
 #include "cli/commands.h"
 #include "cli/values.h"
 #include "kube/http.h"
@@ -30,11 +31,8 @@ int probe(const Arguments& arguments) {
   if (answers(url)) return 0;
   if (arguments.command().empty()) throw std::runtime_error(url + " does not answer 200");
 
-  auto words = arguments.command();
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (auto& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
+  const auto& words = arguments.command();
+  const auto argv = pointers_to(words);
   return checked(::execvp(argv.front(), argv.data()), "cannot run " + words.front());
 }
 

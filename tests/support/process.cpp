@@ -14,18 +14,12 @@
 #include <memory>
 #include <stdexcept>
 
+#include "base/child.h"
 #include "support/files.h"
 #include "support/scratch.h"
 
 namespace leasekeeper::support {
 namespace {
-
-std::vector<char*> pointers(Words& words) {
-  std::vector<char*> result;
-  for (auto& word : words) result.push_back(word.data());
-  result.push_back(nullptr);
-  return result;
-}
 
 Words variables(Environment given) {
   for (const char* name : {"PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS"}) {
@@ -86,10 +80,9 @@ Words operator+(Words first, const Words& second) {
 }
 
 Process::Process(const Launch& launch) : name_(launch.command.at(0)), log_(launch.log) {
-  Words command = launch.command;
-  Words environment = variables(launch.environment);
-  const auto argv = pointers(command);
-  const auto envp = pointers(environment);
+  const Words environment = variables(launch.environment);
+  const auto argv = pointers_to(launch.command);
+  const auto envp = pointers_to(environment);
   const Fd streams[] = {open_stream(launch.input, O_RDONLY), open_output(launch.output, log_),
                         open_output(launch.errors, log_)};
 
