@@ -5,6 +5,7 @@
 
 #include "base/string_tools.h"
 #include "keeper/controller_metrics.h"
+#include "kube/credentials.h"
 #include "kube/url.h"
 
 namespace leasekeeper::keeper {
@@ -112,11 +113,12 @@ kube::CallHandle ControllerProbes::check(kube::HttpRequest request, CallId id, D
 kube::CallHandle ControllerProbes::scrape(const Probe& probe, Done done) {
   auto request = request_for(options_.metrics_url, probe.timeout);
   request.headers.emplace_back("Accept: text/plain");
-  if (auto* client = may_carry_token(request.url) ? api_.client() : nullptr) {
-    if (const auto token = client->bearer_token(); !token.empty())
+  auto* client = api_.client();
+  if (client != nullptr && may_carry_token(request.url)) {
+    if (const auto& token = client->credentials().token(); !token.empty())
       request.headers.push_back("Authorization: Bearer " + token);
   }
-  const auto server = kube::parse_url(api_.client() != nullptr ? api_.client()->cluster().server : "");
+  const auto server = kube::parse_url(client != nullptr ? client->cluster().server : "");
   const auto scanner = std::make_shared<MetricsScanner>(server ? server->authority() : "", api_.lease().name);
   request.on_data = [scanner](std::string_view bytes) { return scanner->feed(bytes); };
   return std::make_shared<Fetch>(

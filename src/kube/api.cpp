@@ -150,11 +150,6 @@ ApiClient::~ApiClient() = default;
 
 const Cluster& ApiClient::cluster() const { return credentials_->cluster(); }
 
-std::string ApiClient::bearer_token() {
-  credentials_->refresh();
-  return credentials_->token();
-}
-
 const Credentials& ApiClient::credentials() {
   credentials_->refresh();
   return *credentials_;

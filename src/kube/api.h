@@ -47,7 +47,6 @@ class ApiClient {
   ~ApiClient();
 
   const Cluster& cluster() const;
-  std::string bearer_token();        // the current one; empty if the credentials are of another kind
   const Credentials& credentials();  // brought up to date
 
   [[nodiscard]] CallHandle send(ApiRequest request, std::function<void(ApiReply)> on_done);
