@@ -5,7 +5,8 @@
 
 namespace nlohmann {
 
-// Values are clamped as they come in, so that arithmetic on them cannot overflow.
+// Durations and times are nanoseconds, times since boot. Both are clamped when read, so that adding them cannot
+// overflow.
 template <>
 struct adl_serializer<leasekeeper::Duration> {
   static void to_json(json& out, leasekeeper::Duration value) { out = value.count(); }
@@ -38,7 +39,8 @@ struct adl_serializer<std::optional<T>> {
 
 namespace leasekeeper {
 
-// A word that is not known reads as the first of its list, which is the safe one.
+// nlohmann-json reads an unknown word as the first of its list. So each list begins with the value that is
+// safest to assume: pause the controller, and count it as running.
 // clang-format off
 NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::exclusive, "exclusive"}, {Mode::always_on, "always-on"}, {Mode::proxy, "proxy"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(OnDeadline, {{OnDeadline::pause, "pause"}, {OnDeadline::stop, "stop"}})
@@ -60,14 +62,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Format, {{Format::text, "text"}, {Format::json, "js
 // clang-format on
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Term, holder, lease_uid, number)
-
-void to_json(nlohmann::json& out, const Permit& permit) {
-  out = {{"until", permit.until}, {"latest", permit.backstop_at}};
-}
-void from_json(const nlohmann::json& in, Permit& permit) { permit = {in.at("until"), in.at("latest")}; }
-
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Permit, until, backstop_at)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DesiredState, sequence, term, permit, process, want, reason, holder,
-                                   transitions, quit)
+                                   transitions, quit, resigned)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, sequence, term, until, state, pid, process, reason, started_at,
                                    ending, exit_status, matched_line, campaigns, quitting)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardSettings, mode, on_deadline, restart, stop_signal, pause_signal,
@@ -75,21 +72,20 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardSettings, mode, on_deadline, restart, st
 
 namespace process {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, guard, before_start, log_patterns, lease, log_level, log_format)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, guard, before_start, log_patterns, lease, log_level, log_format,
+                                   variables)
 
 std::string encode(const Message& message) {
-  constexpr std::array keys{"setup", "order", "report"};
+  constexpr std::array keys{"setup", "desired", "report"};  // in the order of Message's types
   nlohmann::json json;
   std::visit([&](const auto& body) { json[keys.at(message.index())] = body; }, message);
-  // A release may lack these, so they are optional.
-  if (const auto* desired = std::get_if<DesiredState>(&message))
-    json["order"]["resigned"] = desired->resigned;
-  if (const auto* setup = std::get_if<Setup>(&message)) json["setup"]["variables"] = setup->variables;
+  // A matched line of the controller's output need not be UTF-8.
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 std::optional<Message> decode(std::string_view text) {
-  // No field takes a fraction, and converting a huge one to an integer is undefined.
+  // No field takes a fraction, and converting a huge one to an integer is undefined behaviour. Deep nesting
+  // would overflow the stack when a value is copied.
   constexpr int deepest_nesting = 16;
   bool malformed = false;
   const auto inspect = [&](int depth, nlohmann::json::parse_event_t, const nlohmann::json& value) {
@@ -99,15 +95,9 @@ std::optional<Message> decode(std::string_view text) {
   try {
     const auto json = nlohmann::json::parse(text, inspect);
     if (malformed) return std::nullopt;
-    if (json.contains("order")) {
-      auto desired = json["order"].get<DesiredState>();
-      desired.resigned = json["order"].value("resigned", false);
-      return desired;
-    }
+    if (json.contains("desired")) return json["desired"].get<DesiredState>();
     if (json.contains("report")) return json["report"].get<Report>();
-    auto setup = json.at("setup").get<Setup>();
-    setup.variables = json["setup"].value("variables", setup.variables);
-    return setup;
+    return json.at("setup").get<Setup>();
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   }

@@ -8,8 +8,9 @@
 #include "core/messages.h"
 #include "process/setup.h"
 
-// The messages between the keeper and the shim, as JSON. A keeper's container can be upgraded under a running
-// shim, so a later release only adds optional fields, and unknown ones are ignored.
+// The messages between the keeper and the shim, as JSON whose keys are the fields' names. The shim is a copy
+// of the keeper's binary, so the format may change in any release. If a keeper's image is changed under a
+// running shim, a message that the shim cannot read closes the connection, and its permit runs out.
 namespace leasekeeper::process {
 
 using Message = std::variant<Setup, DesiredState, Report>;

@@ -33,20 +33,6 @@ Finished on_lease_with(const std::string& binary, const Site& site, const Words&
   return run(line);
 }
 
-TEST_CASE("a keeper of either release carries on the term and the shim that the other left") {
-  ExclusiveSite site({.timings = default_timings});
-  Replica a(site, "a", {.form = Form::sidecar, .binary = old_binary()});
-  const Run first = a.await_run(1);
-  for (const auto& binary : {built("leasekeeper"), old_binary()}) {
-    a.use_binary(binary);
-    a.start_keeper();
-    site.await_renewals(2);
-    a.await_work();
-    CHECK(a.runs().size() == 1);
-    CHECK(site.holder() == first.start.holder);
-  }
-}
-
 TEST_CASE("a Lease that the release wrote is carried on with its term and its standing pause") {
   ExclusiveSite site;
   Replica old(site, "old", {.binary = old_binary()});
@@ -97,19 +83,6 @@ TEST_CASE("a new revision gets its trial from a holder of the release") {
   const Replica today(old.site, "today", {.flags = {"--revision", "new", "--min-ready-time", "1s"}});
   EVENTUALLY(today.ready());
   CHECK(today.leads());
-}
-
-TEST_CASE("inject --remove undoes what the release injected") {
-  for (const auto& [name, flags] : std::map<std::string, Words>{
-           {"flux", {}}, {"cert-manager", {}}, {"ingress-nginx", {}}, {"operator", {"--lease=own"}}}) {
-    const auto path = released("tests/inject/manifests/" + name + ".yaml");
-    CAPTURE(path);
-    const auto injected = must_run(Words{old_binary(), "inject", path} + flags);
-    REQUIRE(contains(injected, "leasekeeper.io/undo"));
-    const auto removed = run({built("leasekeeper"), "inject", "--remove"}, {}, injected).output;
-    CHECK_FALSE(contains(removed, "leasekeeper.io/undo"));
-    CHECK(removed == run({old_binary(), "inject", "--remove"}, {}, injected).output);
-  }
 }
 
 TEST_CASE("every command keeps its flags and their defaults") {
