@@ -19,7 +19,7 @@ endif
 
 subdir('src')
 
-static_link = get_option('static') ? ['-static', '-Wl,--gc-sections', '-s'] : []
+static_link = get_option('static') ? ['-static', '-s'] : []
 
 leasekeeper = executable('leasekeeper', 'src/main.cpp', dependencies: cli_dep, link_args: static_link, install: true)
 configure_file(

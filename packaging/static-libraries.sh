@@ -15,7 +15,7 @@ triplet=$processor-linux-gnu
 
 compiler=g++
 [[ $architecture == "$(dpkg --print-architecture)" ]] || compiler=g++-${triplet/_/-}
-linked=(libboost1.81-dev libcxxopts-dev libprotozero-dev nlohmann-json3-dev {libre2-dev,libssl-dev,libyaml-dev}:"$architecture")
+linked=(libboost1.81-dev libcxxopts-dev libprotozero-dev nlohmann-json3-dev {libnghttp2-dev,libre2-dev,libssl-dev,libyaml-dev}:"$architecture")
 dpkg --add-architecture "$architecture"
 apt-get update -qq
 DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
@@ -61,12 +61,11 @@ library() {
   license "$1" "$1"-*/debian/copyright
   cmake -S "$1"-*/ -B "build/$1" -G Ninja --log-level=WARNING -DCMAKE_INSTALL_PREFIX=/usr \
     -DCMAKE_INSTALL_LIBDIR="lib/$triplet" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$processor" \
-    -DCMAKE_BUILD_TYPE=MinSizeRel -DBUILD_SHARED_LIBS=OFF -DCMAKE_INSTALL_MESSAGE=NEVER "${@:2}"
+    -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF -DCMAKE_INSTALL_MESSAGE=NEVER "${@:2}"
   cmake --build "build/$1" --target install
 }
 
-# A section for each function lets the linker drop those that nothing calls.
-export CFLAGS='-ffunction-sections -fdata-sections -fstack-protector-strong -D_FORTIFY_SOURCE=2'
+export CFLAGS='-fstack-protector-strong -D_FORTIFY_SOURCE=2'
 export CXXFLAGS=$CFLAGS
 
 # A cross build cannot try poll(), and would fall back on select(), which fails from descriptor 1,024.

@@ -22,8 +22,8 @@ need_packages() {
 
 need_compiler() {
   need_packages g++ meson ninja-build pkg-config ccache doctest-dev libboost1.81-dev libcurl4-openssl-dev \
-    libcxxopts-dev libprotozero-dev libre2-dev libsimdjson-dev libspdlog-dev libssl-dev libyaml-cpp-dev libyaml-dev \
-    nlohmann-json3-dev prometheus-cpp-dev
+    libcxxopts-dev libnghttp2-dev libprotozero-dev libre2-dev libsimdjson-dev libspdlog-dev libssl-dev libyaml-cpp-dev \
+    libyaml-dev nlohmann-json3-dev prometheus-cpp-dev
 }
 
 need_kubernetes() {

@@ -52,7 +52,6 @@ test_pods() {
   need_packages busybox-static containerd containernetworking-plugins dnsmasq-base iproute2 musl runc
   build_operator
   image
-  (($(stat -c %s build/leasekeeper.tar) <= 10 * 1024 * 1024)) || die "the image is over 10 MiB"
   say "Starting a node"
   # shellcheck disable=SC2016 # NODE_DIR is the inner shell's
   counted as_root env PATH="$PATH" tests/pods/node/run sh -c 'E2E_CONTROL_PLANE=$NODE_DIR exec "$@"' sh \

@@ -6,6 +6,7 @@ curl = dependency('libcurl', version: '>= 7.87')
 cxxopts = dependency('cxxopts')
 fmt = dependency('fmt')
 libcrypto = dependency('libcrypto')
+libnghttp2 = dependency('libnghttp2', version: '>= 1.52')
 libssl = dependency('libssl', version: '>= 3.0')
 libyaml = dependency('yaml-0.1')
 # simdjson only reads. This one builds and edits documents, and maps the shim's messages to structs.

@@ -51,6 +51,6 @@ TEST_CASE("each image is for its architecture, and the chart, the checksums and 
 
   const auto directory = built("release");
   CHECK(lines(must_run({"env", "-C", directory, "sha256sum", "--check", "SHA256SUMS"})).size() == 6);
-  for (const std::string library : {"curl", "libssl-dev", "simdjson", "libc6-dev"})
+  for (const std::string library : {"curl", "libnghttp2-dev", "libssl-dev", "simdjson", "libc6-dev"})
     CHECK(contains(contents(directory + "/licenses.txt"), "==== " + library + " ===="));
 }
