@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <stdexcept>
+#include <thread>
 
 #include "base/child.h"
 #include "cli/commands.h"
@@ -12,6 +13,7 @@ namespace {
 
 // Half of a probe's default timeout, which leaves the command its turn if the keeper is stopped.
 constexpr Duration patience = 500ms;
+constexpr Duration retry_interval = 50ms;
 
 bool answers(const std::string& url) {
   Loop loop;
@@ -28,7 +30,10 @@ bool answers(const std::string& url) {
 int probe(const Arguments& arguments) {
   const auto url = read_url(arguments, "url");
   if (url.empty()) throw UsageError("--url is missing: give one of the keeper's routes");
-  if (answers(url)) return 0;
+  for (const Time limit = now() + arguments.duration("wait");; std::this_thread::sleep_for(retry_interval)) {
+    if (answers(url)) return 0;
+    if (now() >= limit) break;
+  }
   if (arguments.command().empty()) throw std::runtime_error(url + " does not answer 200");
 
   const auto& words = arguments.command();
@@ -40,9 +45,10 @@ int probe(const Arguments& arguments) {
 
 Command probe_command() {
   return {"probe",
-          "--url URL [-- COMMAND]",
+          "--url URL [--wait DURATION] [-- COMMAND]",
           "For an exec probe: pass if the keeper answers 200, else run the command",
-          {{"url", "URL", "", "One of the keeper's routes, such as /healthz or /paused"}},
+          {{"url", "URL", "", "One of the keeper's routes, such as /healthz or /paused"},
+           {"wait", "DURATION", "0s", "How long to go on asking, as the keeper's postStart hook does"}},
           probe};
 }
 

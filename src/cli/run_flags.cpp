@@ -18,6 +18,7 @@ Flags run_flags() {
       {"hook", "", "",
        "Hook form, with --share: a postStart hook starts the shim, and the kubelet the controller"},
       {"observe-only", "", "", "In proxy mode, pass everything on, and record what would have been done"},
+      {"fail-open", "", "", "In proxy mode, only observe if a flag's value is refused, instead of exiting"},
       {"attach", "NAME", "", "Attach form: look after the running process whose argv[0] has this base name"},
       {"lease-duration", "DURATION", format_duration(defaults.timings.lease_duration),
        "How long standbys wait after the last renewal"},

@@ -203,7 +203,7 @@ keeper::ListenAddress read_proxy_address(const Arguments& arguments) {
 
 void check_proxy_flags(const Arguments& arguments, const Settings& settings) {
   if (!settings.policy().answers_election) {
-    for (const auto* flag : {"proxy-listen", "write-kubeconfig", "hook", "observe-only"}) {
+    for (const auto* flag : {"proxy-listen", "write-kubeconfig", "hook", "observe-only", "fail-open"}) {
       if (arguments.given(flag)) arguments.reject(flag, "it needs --mode proxy");
     }
     return;

@@ -1,21 +1,20 @@
 #include "keeper/http_server.h"
 
-#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <array>
 #include <deque>
-#include <sstream>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 
 #include "base/log.h"
+#include "keeper/listen.h"
+#include "kube/url.h"
 
 namespace leasekeeper::keeper {
 namespace {
@@ -122,17 +121,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
 class HttpServer::Listener {
  public:
-  Listener(Loop& loop, const ListenAddress& address, Serve serve)
+  Listener(Loop& loop, Fd socket, Serve serve)
       : acceptor_(loop.context().get_executor()),
         serve_(std::move(serve)),
         retry_timer_(loop, [this] { accept(); }),
         expiry_timer_(loop, [this] { drop_old(); }) {
-    try {
-      listen(address);
-    } catch (const boost::system::system_error& error) {
-      throw std::runtime_error(fmt::format("cannot listen on {}:{}: {}; choose another address with --listen",
-                                           address.host, address.port, error.code().message()));
-    }
+    const auto [host, port] = address_of(socket);
+    acceptor_.assign(host.find(':') == std::string::npos ? tcp::v4() : tcp::v6(), socket.release());
+    log::info("listening on {}:{}", kube::url_host(host), port);
     accept();
   }
 
@@ -141,22 +137,6 @@ class HttpServer::Listener {
     Time expiry;
     std::weak_ptr<Connection> connection;
   };
-
-  void listen(const ListenAddress& address) {
-    tcp::endpoint endpoint(asio::ip::make_address(address.host.empty() ? "::" : address.host), address.port);
-    error_code error;
-    acceptor_.open(endpoint.protocol(), error);
-    if (error) {
-      if (address.host.empty()) endpoint.address(asio::ip::address_v4::any());  // a kernel without IPv6
-      acceptor_.open(endpoint.protocol());
-    }
-    ::fcntl(acceptor_.native_handle(), F_SETFD, FD_CLOEXEC);
-    acceptor_.set_option(asio::ip::v6_only(false), error);
-    acceptor_.set_option(asio::socket_base::reuse_address(true));
-    acceptor_.bind(endpoint);
-    acceptor_.listen();
-    log::info("listening on {}", (std::ostringstream() << acceptor_.local_endpoint()).str());
-  }
 
   void accept() {
     acceptor_.async_accept([this](error_code error, Socket socket) {
@@ -193,8 +173,8 @@ class HttpServer::Listener {
   Timer expiry_timer_;
 };
 
-HttpServer::HttpServer(Loop& loop, const ListenAddress& address, Serve serve)
-    : listener_(std::make_unique<Listener>(loop, address, std::move(serve))) {}
+HttpServer::HttpServer(Loop& loop, Fd socket, Serve serve)
+    : listener_(std::make_unique<Listener>(loop, std::move(socket), std::move(serve))) {}
 
 HttpServer::~HttpServer() = default;
 

@@ -4,9 +4,10 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/loop.h"
-#include "keeper/options.h"
+#include "kube/http.h"
 
 namespace leasekeeper::keeper {
 
@@ -33,7 +34,8 @@ class HttpServer {
   // It replies at once, or later from a call that lasts for as long as the client waits.
   using Serve = std::function<kube::CallHandle(const PageRequest&)>;
 
-  HttpServer(Loop& loop, const ListenAddress& address, Serve serve);
+  // `socket` listens already.
+  HttpServer(Loop& loop, Fd socket, Serve serve);
   ~HttpServer();
 
  private:

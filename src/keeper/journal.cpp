@@ -18,6 +18,7 @@ bool is_warning(Decision::Kind kind) {
     case Kind::yielded:
     case Kind::evicting:
     case Kind::waiting:
+    case Kind::keeper_failed:
     case Kind::misconfigured: return true;
     case Kind::observed:
     case Kind::elected:

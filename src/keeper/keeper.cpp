@@ -15,6 +15,8 @@
 #include "keeper/calls.h"
 #include "keeper/events.h"
 #include "keeper/greeting.h"
+#include "keeper/listen.h"
+#include "keeper/parent.h"
 #include "keeper/pod_request.h"
 #include "keeper/relay_link.h"
 #include "keeper/routes.h"
@@ -52,17 +54,21 @@ std::string default_identity(const kube::Pod& pod) {
 // Does what the Replica decides, and tells it what happens.
 class Keeper {
  public:
-  Keeper(const Options& options, const kube::Pod& pod) : options_(options), pod_(pod) {}
+  Keeper(const Options& options, const kube::Pod& pod, FromParent parent)
+      : options_(options), pod_(pod), parent_(std::move(parent)) {}
 
   int run() {
     greet(options_, api_.lease(), pod_);
     // These come first, so that /healthz means that the shim's binary and the relay are in place.
     port_ = open_port();
     if (options_.settings.policy().answers_election && api_.client() != nullptr) start_relay();
-    const HttpServer server(loop_, options_.listen, [this](const PageRequest& request) {
+    if (!parent_.http_socket) parent_.http_socket = listen_on(options_.listen, "--listen");
+    const HttpServer server(loop_, std::move(parent_.http_socket), [this](const PageRequest& request) {
       return serve(request, {options_, api_.lease(), replica_.status(now()), journal_, metrics_},
                    calls_.probes());
     });
+    report_start();
+    if (parent_.heartbeat) send_heartbeat();
     try {
       handle(relay_ && relay_->remembered() ? Event(*relay_->remembered()) : Tick{});
       loop_.run();
@@ -104,9 +110,26 @@ class Keeper {
 
   void start_relay() {
     metrics_.count(relay::Counts{});
-    relay_.emplace(loop_, options_, *api_.client(),
+    if (!parent_.relay_socket) parent_.relay_socket = listen_on(options_.proxy_listen, "--proxy-listen");
+    relay_.emplace(loop_, options_, *api_.client(), std::move(parent_.relay_socket),
                    relay::Relay::Listener{[this](const Event& event) { handle(event); },
                                           [this](const relay::Counts& counts) { metrics_.count(counts); }});
+  }
+
+  void report_start() {
+    metrics_.count_keeper_restarts(parent_.restarts);
+    if (parent_.restarts > 0)
+      perform(
+          Decision{Decision::Kind::keeper_failed, "the last keeper was replaced: " + parent_.last_failure});
+    if (!options_.refused_flag.empty())
+      perform(Decision{Decision::Kind::misconfigured,
+                       "leasekeeper only observes, because of " + options_.refused_flag});
+  }
+
+  // By way of the relay's thread, so that it stops when either thread hangs.
+  void send_heartbeat() {
+    relay_ ? relay_->relay().post(parent_.heartbeat) : parent_.heartbeat();
+    heartbeat_timer_.set_after(heartbeat_interval);
   }
 
   void handle(const Event& event) {
@@ -177,7 +200,9 @@ class Keeper {
 
   const Options& options_;
   const kube::Pod& pod_;
+  FromParent parent_;
   Loop loop_;
+  Timer heartbeat_timer_{loop_, [this] { send_heartbeat(); }};
   SignalWatch signals_{
       loop_, {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}, [this](int signal) { on_signal(signal); }};
   process::Reaper reaper_{loop_};
@@ -195,9 +220,7 @@ class Keeper {
   std::optional<RelayLink> relay_;
 };
 
-}  // namespace
-
-int run_keeper(Options options) {
+int run_in_this_process(Options options, FromParent parent) {
   log::configure(options.log_level, options.log_format);
   if (const int status = options.command.empty() ? 0 : process::check_command(options.command)) return status;
 
@@ -211,7 +234,15 @@ int run_keeper(Options options) {
   options.settings.version = version();
   if (!pod.name.empty()) options.settings.pod = pod.namespace_name + "/" + pod.name;
   if (options.settings.identity.empty()) options.settings.identity = default_identity(pod);
-  return Keeper(options, pod).run();
+  return Keeper(options, pod, std::move(parent)).run();
+}
+
+}  // namespace
+
+int run_keeper(const Options& options) {
+  const auto run = [&](FromParent parent) { return run_in_this_process(options, std::move(parent)); };
+  const bool relays_in_pod = options.settings.policy().answers_election && !options.share.empty();
+  return relays_in_pod ? run_below_parent(options, run) : run({});
 }
 
 }  // namespace leasekeeper::keeper

@@ -5,6 +5,6 @@
 namespace leasekeeper::keeper {
 
 // `leasekeeper run`. Returns the exit code.
-int run_keeper(Options options);
+int run_keeper(const Options& options);
 
 }  // namespace leasekeeper::keeper

@@ -8,11 +8,15 @@ keeper_sources = files(
   'http_server.cpp',
   'journal.cpp',
   'keeper.cpp',
+  'listen.cpp',
   'metrics.cpp',
+  'parent.cpp',
   'pod_request.cpp',
   'relay_link.cpp',
   'relay_state.cpp',
   'routes.cpp',
+  'service_account.cpp',
+  'stand_in.cpp',
 )
 keeper_needs = [relay_dep, process_dep, prometheus]
 

@@ -78,6 +78,9 @@ struct Metrics::Families {
   Counter& errors =
       counter(registry, "leasekeeper_api_errors_total", "Lease calls and probes that failed.").Add({});
   Counter& yields = counter(registry, "leasekeeper_yields_total", "Times that the restarts ran out.").Add({});
+  Counter& keeper_restarts = counter(registry, "leasekeeper_keeper_restarts_total",
+                                     "Keepers that were replaced inside their container.")
+                                 .Add({});
   Family<Histogram>& latency = prometheus::BuildHistogram()
                                    .Name("leasekeeper_api_request_duration_seconds")
                                    .Help("Lease calls and probes.")
@@ -108,6 +111,8 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
 }
 
 Metrics::~Metrics() = default;
+
+void Metrics::count_keeper_restarts(int count) { families_->keeper_restarts.Increment(count); }
 
 void Metrics::count(const Decision& decision) {
   if (decision.cause.empty() || decision.cause == name(StartReason::elected)) return;

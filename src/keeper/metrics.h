@@ -18,6 +18,7 @@ class Metrics {
   void count(const Decision& decision);
   void count_call(std::string_view call, Duration latency, Outcome outcome);  // "read", "write" or "probe"
   void count(const relay::Counts& counts);
+  void count_keeper_restarts(int count);
 
   int restarts() const;
   std::string text(const Status& status, const std::string& namespace_name, const std::string& lease);

@@ -1,14 +1,11 @@
 #include "keeper/relay_link.h"
 
-#include <arpa/inet.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "base/json.h"
 #include "base/log.h"
+#include "keeper/listen.h"
 #include "kube/base64.h"
 #include "kube/credentials.h"
 #include "kube/url.h"
@@ -26,7 +23,7 @@ constexpr std::size_t most_own_tokens = 64;
 
 }  // namespace
 
-RelayLink::RelayLink(Loop& loop, const Options& options, kube::ApiClient& api,
+RelayLink::RelayLink(Loop& loop, const Options& options, kube::ApiClient& api, Fd socket,
                      relay::Relay::Listener listener)
     : options_(options), api_(api), timer_(loop, [this] { refresh(); }) {
   check_credentials();
@@ -38,7 +35,8 @@ RelayLink::RelayLink(Loop& loop, const Options& options, kube::ApiClient& api,
     state_.lent_token = relay::random_token();
   }
 
-  Fd socket = listen();
+  state_.port = address_of(socket).port;
+  log::info("the relay listens on {}:{}", kube::url_host(options.proxy_listen.host), state_.port);
   route_ = make_route();
   relay_.emplace(loop, std::move(socket), state_.certificate, route_, std::move(listener));
   if (!options.write_kubeconfig.empty()) write_kubeconfig();
@@ -63,32 +61,6 @@ void RelayLink::check_credentials() const {
         "--write-kubeconfig would overwrite {}, which holds the keeper's own credentials: name another file",
         options_.write_kubeconfig));
   }
-}
-
-Fd RelayLink::listen() {
-  const auto& [host, given_port] = options_.proxy_listen;
-  const auto port = htons(given_port != 0 ? given_port : state_.port);
-  union {
-    sockaddr any;
-    sockaddr_in v4;
-    sockaddr_in6 v6;
-  } address{.v6 = {.sin6_family = AF_INET6, .sin6_port = port}};
-  if (::inet_pton(AF_INET6, host.c_str(), &address.v6.sin6_addr) != 1) {
-    address.v4 = {.sin_family = AF_INET, .sin_port = port, .sin_addr = {::inet_addr(host.c_str())}};
-  }
-
-  const auto what = fmt::format("cannot listen on {}:{}; choose another address with --proxy-listen",
-                                kube::url_host(host), ntohs(port));
-  Fd socket(checked(::socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), what));
-  const int on = 1;
-  ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  socklen_t size = sizeof address;
-  checked(::bind(socket.get(), &address.any, size), what);
-  checked(::listen(socket.get(), SOMAXCONN), what);
-  checked(::getsockname(socket.get(), &address.any, &size), what);
-  state_.port = ntohs(address.v4.sin_port);  // at the same place in both
-  log::info("the relay listens on {}:{}", kube::url_host(host), state_.port);
-  return socket;
 }
 
 relay::Route RelayLink::make_route() {
@@ -143,26 +115,17 @@ contexts:
                0600);
 }
 
-// The pod mounts this over the controller's own. The cluster's CA stays in it, for whatever else trusts that
-// file.
-void RelayLink::write_service_account() const {
-  const auto& cluster = api_.cluster();
-  const auto directory = options_.share + "/serviceaccount";
-  ::mkdir(directory.c_str(), 0755);
-  replace_file(directory + "/ca.crt", state_.certificate.authority + cluster.tls.authority, 0644);
-  replace_file(directory + "/namespace", kube::pod_namespace(cluster.choice.service_account), 0644);
-  replace_file(directory + "/token", cluster.token, 0644);
-}
-
 void RelayLink::publish() {
   if (options_.share.empty()) return;
-  state_.save(options_.share);
-  if (options_.write_kubeconfig.empty()) write_service_account();
+  if (!saved_) state_.save(options_.share);
+  saved_ = true;
+  if (options_.write_kubeconfig.empty())
+    service_account_.update(api_.cluster(), state_.certificate.authority);
 }
 
 void RelayLink::remember(const ProtectedLease& lease) {
   state_.lease = lease;
-  published_ = false;
+  saved_ = false;
   refresh();
 }
 
@@ -171,11 +134,10 @@ void RelayLink::refresh() {
   if (auto route = make_route(); route != route_) {
     route_ = std::move(route);
     relay_->set_route(route_);
-    published_ = false;
+    saved_ = false;
   }
   try {
-    if (!published_) publish();
-    published_ = true;
+    publish();
     failing_ = false;
   } catch (const std::system_error& error) {
     if (!std::exchange(failing_, true)) log::warn("{}", error.what());

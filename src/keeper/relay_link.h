@@ -2,6 +2,7 @@
 
 #include "keeper/api_access.h"
 #include "keeper/relay_state.h"
+#include "keeper/service_account.h"
 #include "relay/relay.h"
 
 namespace leasekeeper::keeper {
@@ -10,8 +11,9 @@ namespace leasekeeper::keeper {
 // directory. It keeps that and the relay up to date as the keeper's credentials rotate.
 class RelayLink {
  public:
-  // Throws if the port is taken or the files cannot be written.
-  RelayLink(Loop& loop, const Options& options, kube::ApiClient& api, relay::Relay::Listener listener);
+  // `socket` listens already. Throws if the files cannot be written.
+  RelayLink(Loop& loop, const Options& options, kube::ApiClient& api, Fd socket,
+            relay::Relay::Listener listener);
 
   relay::Relay& relay() { return *relay_; }
   const std::optional<ProtectedLease>& remembered() const { return state_.lease; }
@@ -19,19 +21,18 @@ class RelayLink {
 
  private:
   void check_credentials() const;
-  Fd listen();
   relay::Route make_route();
   void write_kubeconfig() const;
-  void write_service_account() const;
   void publish();
   void refresh();
 
   const Options& options_;
   kube::ApiClient& api_;
   RelayState state_;
+  ServiceAccountMirror service_account_{options_.share + "/serviceaccount"};
   relay::Route route_;
   std::optional<relay::Relay> relay_;
-  bool published_ = true;
+  bool saved_ = false;
   bool failing_ = false;
   Timer timer_;
 };

@@ -26,6 +26,7 @@ class Relay {
   Relay(Loop& keeper_loop, Fd socket, const kube::TlsFiles& certificate, Route route, Listener listener);
   ~Relay();
 
+  void post(std::function<void()> work) { loop_.post(std::move(work)); }  // runs it on the relay's thread
   void set_route(Route route);
   void perform(const Respond& respond);
   void perform(const WriteGate& gate);

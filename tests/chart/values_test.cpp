@@ -120,6 +120,7 @@ TEST_CASE("incomplete values and unsafe timings stop the render, and are named")
        {"controller.command", "service.ports", "service.enabled needs podSelector", "podMonitor.enabled"}},
       {"controller: {args: [--leader-election-namespace=$(POD_NAMESPACE)]}", {"lease.namespace"}},
       {"controller: {args: [--leader-elect-resource-name=lock]}", {"lease.namespace"}},
+      {"keeper: {onDeadline: pass}", {"keeper.onDeadline", "mode=proxy"}},
       {"keeper: {observeOnly: true}", {"keeper.observeOnly", "mode=proxy"}},
       {"{fleet: {enabled: true}, fence: {enabled: true}}", {"controller.image.repository", "fence.enabled"}},
       {"controller: {livenessProbe: {exec: {command: [/check]}}}", {"controller.livenessProbe", "httpGet"}},
@@ -139,8 +140,9 @@ TEST_CASE("incomplete values and unsafe timings stop the render, and are named")
 }
 
 TEST_CASE("keeper has a value for every flag of run that the chart does not set itself") {
-  const Names set_by_the_chart{"lease", "namespace", "identity", "kubeconfig",   "context",          "mode",
-                               "share", "attach",    "listen",   "proxy-listen", "write-kubeconfig", "hook"};
+  const Names set_by_the_chart{
+      "lease",  "namespace", "identity",     "kubeconfig",       "context", "mode",     "share",
+      "attach", "listen",    "proxy-listen", "write-kubeconfig", "hook",    "fail-open"};
   Names flags;
   for (const auto& flag : cli::run_flags()) {
     if (!set_by_the_chart.contains(flag.name)) flags.insert("keeper." + camel_case(flag.name));

@@ -25,6 +25,7 @@ e2e_sources = files(
   'http_test.cpp',
   'incidents_test.cpp',
   'outage_test.cpp',
+  'parent_test.cpp',
   'pressure_test.cpp',
   'probes_test.cpp',
   'proxy_election_test.cpp',

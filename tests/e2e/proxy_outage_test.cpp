@@ -213,7 +213,7 @@ TEST_CASE("proxy: a keeper that chose its own port comes back on it, and says so
   EVENTUALLY(answers());
 
   a.keeper().signal(SIGKILL);
-  a.keeper().wait();
+  EVENTUALLY(!connect_to(relay.port));
   const Fd taken = listen_on(relay.port);
   a.start_keeper();
   CHECK(a.keeper().wait() == 1);

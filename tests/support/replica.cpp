@@ -92,6 +92,10 @@ Words Replica::form_arguments() const {
 }
 
 void Replica::start_keeper() {
+  // In proxy mode the process that was started is a parent, whose keeper dies a moment after it.
+  keeper_.reset();
+  eventually(name_ + "'s last keeper has gone", [this] { return !connect_to(http_port_); });
+
   Environment environment = options_.environment;
   environment.insert({{"POD_NAME", name_},
                       {"POD_NAMESPACE", site_.name_space()},

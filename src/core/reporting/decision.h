@@ -31,6 +31,7 @@ struct Decision {
     unprotected,
     observed,
     misconfigured,
+    keeper_failed,
   };
   Kind kind;
   std::string reason;

@@ -93,6 +93,7 @@ std::string_view name(Decision::Kind kind) {
     case Kind::unprotected: return "Unprotected";
     case Kind::observed: return "Observed";
     case Kind::misconfigured: return "Misconfigured";
+    case Kind::keeper_failed: return "KeeperFailed";
   }
   return "";
 }
