@@ -49,11 +49,8 @@ spec:
       ports:
         - {name: leasekeeper, containerPort: 4040}
       # Holds the controller's container back until the shim has been copied.
-      startupProbe:
-        exec: {command: [/leasekeeper, probe, "--url=http://127.0.0.1:4040/healthz"]}
-        periodSeconds: 1
-        timeoutSeconds: 5
-        failureThreshold: 60
+      lifecycle:
+        postStart: {exec: {command: [/leasekeeper, probe, --wait=1m, "--url=http://127.0.0.1:4040/healthz"]}}
       livenessProbe:
         httpGet: {path: /healthz, port: 4040}
         timeoutSeconds: 5

@@ -89,7 +89,7 @@ sidecar:
   # The relay's, on loopback.
   proxyPort: 4041
   env: []
-  # No CPU limit: a throttled keeper renews late. The memory includes the shared volume.
+  # The memory includes the shared volumes. In a Guaranteed pod the requests are the limits, with 100m of CPU by default.
   resources:
     requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 128Mi}

@@ -23,7 +23,9 @@ Flags setting_flags() {
       {"image", "IMAGE", inject::default_image, "leasekeeper's image"},
       {"container", "NAME", "",
        "The controller's container, or in proxy mode several with commas (default: those that may elect)"},
-      {"profile", "NAME", "", "What is known of the controller (default: chosen by its image)"},
+      {"profile", "NAME", "",
+       "What is known of the controller, for exclusive or always-on mode (default: with --mode, by its "
+       "image)"},
       {"entrypoint", "WORD", "",
        "The image's entry point, for a container with no command; once for each word, or none", 0, true},
       {"election-off", "ARGUMENT", "", "The argument that turns the controller's own election off, or none",
@@ -32,6 +34,7 @@ Flags setting_flags() {
       {"run-as-user", "UID", "", "The sidecar's user; --attach needs the controller's"},
       {"workload-namespace", "NS", "", "The pod's namespace, where the manifest names none"}};
   for (auto& flag : run_flags()) {
+    if (flag.name == "mode") flag.default_value = "proxy";
     if (flag.name != "kubeconfig" && flag.name != "context" && flag.name != "write-kubeconfig" &&
         flag.name != "proxy-listen" && flag.name != "hook")
       flags.push_back(std::move(flag));

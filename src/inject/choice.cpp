@@ -42,11 +42,12 @@ bool is_annotated(const Node& workload) {
   return is_labelled(workload) || !settings_for(workload, {}).empty();
 }
 
-bool runs_controller(const Node& workload, bool by_any_sign) {
+// The profiles' images count only for those who have asked for a mode or a profile.
+bool runs_controller(const Node& workload, bool by_profile, bool by_any_sign) {
   const auto& containers = pod_of(workload)["spec"]["containers"].items();
   return has_sidecar(workload) ||
          std::any_of(containers.begin(), containers.end(), [&](const Node& container) {
-           return looks_like_controller(container) || (by_any_sign && may_elect(container));
+           return (by_profile && looks_like_controller(container)) || (by_any_sign && may_elect(container));
          });
 }
 
@@ -77,12 +78,11 @@ bool is_for_windows(const Node& workload) {
          spec["nodeSelector"]["kubernetes.io/os"].text() == "windows";
 }
 
-bool may_choose_mode(const Settings& given) {
-  const auto of_one_mode = {"mode",         "lease",     "namespace",   "attach",         "entrypoint",
-                            "election-off", "profile",   "watch-lease", "lease-duration", "renew-deadline",
-                            "retry-period", "label-pod", "ready-when"};
-  return std::none_of(of_one_mode.begin(), of_one_mode.end(),
-                      [&](const char* name) { return given.has(name); });
+bool asks_for_proxy_mode(const Settings& given, bool has_label) {
+  if (const auto mode = given.text("mode"); !mode.empty()) return mode == "proxy";
+  if (given.is_on("observe-only")) return true;
+  if (given.has("profile")) return false;
+  return has_label || !(given.has("lease") || given.has("election-off") || given.has("attach"));
 }
 
 bool has_sidecar(const Node& workload) {
@@ -109,11 +109,13 @@ std::vector<Node*> choose_workloads(const std::vector<Node*>& objects, const std
   if (!names.empty())
     return those(all, [&](const Node& workload) { return is_named(names, id_of(workload)); });
 
-  const bool may_proxy = may_choose_mode(flags) || (flags.text("mode") == "proxy" && !flags.has("lease"));
+  const bool is_proxy_mode = asks_for_proxy_mode(flags, false);
+  const bool by_profile = !is_proxy_mode || flags.has("mode");
+  const bool may_proxy = is_proxy_mode && !flags.has("lease");  // which is for one workload
   auto open = those(all, [](const Node& workload) { return !opts_out(workload); });
   const bool by_annotation = !those(open, opts_in).empty();
   auto chosen = those(open, [&](const Node& workload) {
-    return is_annotated(workload) || (!by_annotation && runs_controller(workload, may_proxy));
+    return is_annotated(workload) || (!by_annotation && runs_controller(workload, by_profile, is_proxy_mode));
   });
   if (!chosen.empty()) return chosen;
   if (open.size() <= 1 || may_proxy) return open;

@@ -18,8 +18,10 @@ bool has_sidecar(const Node& workload);
 // The annotations of the workload and of its pod template, behind the flags.
 Settings settings_for(const Node& workload, Settings flags);
 
-// Nothing that was given speaks of one mode, so proxy mode may step in where the others cannot work.
-bool may_choose_mode(const Settings& given);
+// It is the default, as with the label. Another mode takes --mode or --profile, or on a workload without the
+// label
+// --lease, --election-off or --attach, which say that the keeper holds a Lease of its own.
+bool asks_for_proxy_mode(const Settings& given, bool has_label);
 
 // Those that `names` gives. Without names: those that are annotated or look like controllers, else the only
 // one, or for proxy mode all.

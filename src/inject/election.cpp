@@ -69,7 +69,7 @@ void carry_over_by_any_name(Target& target, const std::string& name, const std::
   }
 }
 
-void note_guessed_namespace(Target& target, bool may_choose_mode) {
+void note_guessed_namespace(Target& target) {
   if (target.settings.has("namespace") || target.profile["own"]["lease"]["default"]) return;
   const CommandLine line(target.container);
   if (!line.settings_like("elect.*namespace").empty()) return;
@@ -77,12 +77,10 @@ void note_guessed_namespace(Target& target, bool may_choose_mode) {
   if (files.empty())
     return target.notice(
         "nothing names the Lease's namespace, so it is taken to be the pod's; --namespace gives another");
-  const auto text = fmt::format(
+  target.notice(fmt::format(
       "its {} may put the Lease in another namespace than the pod's, and then two would lead: give "
       "--namespace",
-      files.front().name);
-  if (may_choose_mode) throw Refusal(text);
-  target.notice(text);
+      files.front().name));
 }
 
 void take_over_lease(Target& target) {
@@ -216,7 +214,7 @@ void hold_separate_lease(Target& target) {
 
 }  // namespace
 
-void settle_lease(Target& target, bool may_choose_mode) {
+void settle_lease(Target& target) {
   if (!target.is_exclusive()) return hold_separate_lease(target);
   if (target.attaches()) {
     throw Refusal(
@@ -225,7 +223,7 @@ void settle_lease(Target& target, bool may_choose_mode) {
                     target.settings.text("attach")));
   }
   take_over_lease(target);
-  note_guessed_namespace(target, may_choose_mode);
+  note_guessed_namespace(target);
 }
 
 void settle_election(Target& target) {

@@ -6,7 +6,7 @@ namespace leasekeeper::inject {
 
 // Exclusive mode takes over the controller's own Lease and turns its election off. Always-on mode leaves both
 // to the controller, holds another Lease, and watches the controller's.
-void settle_lease(Target& target, bool may_choose_mode);
+void settle_lease(Target& target);
 void settle_election(Target& target);
 
 // The Lease timings that the controller had, its metrics page, and a stop timeout that fits the grace period.

@@ -62,12 +62,10 @@ Target make_target(Node& workload, Settings settings, const Manifests& manifests
 }
 
 // For exclusive and always-on mode. One refusal names all that is missing.
-void settle(Target& target, bool may_choose_mode) {
+void settle(Target& target) {
   const std::vector<std::function<void(Target&)>> steps{
-      check_not_webhook, [&](Target& one) { settle_lease(one, may_choose_mode); },
-      settle_election,   carry_over_settings,
-      share_kubeconfig,  move_probes,
-      keep_answering,    reach_controller};
+      check_not_webhook, settle_lease, settle_election, carry_over_settings,
+      share_kubeconfig,  move_probes,  keep_answering,  reach_controller};
   std::vector<std::string> missing;
   for (const auto& step : steps) {
     try {
@@ -146,9 +144,12 @@ class Injector {
       throw Refusal("--identity would be the same on every replica, and each would lead: leave it out");
 
     const Node before = workload;
-    const bool wants_proxy = given.has("mode") ? given.text("mode") == "proxy"
-                                               : is_labelled(workload) || given.is_on("observe-only");
-    if (wants_proxy || !try_other_modes(workload, given)) add_proxied(workload, given);
+    if (asks_for_proxy_mode(given, is_labelled(workload))) {
+      add_proxy_mode(workload, given, manifests_, notices_,
+                     [this](Target& target) { return add_keeper(target); });
+    } else {
+      add_other_mode(workload, given);
+    }
     if (same(before, workload)) return;
     record_undo(before, workload);
     Node undone = workload;
@@ -165,38 +166,16 @@ class Injector {
     manifests_.add_after(workload, std::move(rbac));
   }
 
-  // False if it was left as it was, for proxy mode.
-  bool try_other_modes(Node& workload, const Settings& given) {
-    const Node before = workload;
-    const auto said = notices_.size();
-    bool may_choose = may_choose_mode(given);
-    try {
-      Target target = make_target(workload, given, manifests_, notices_);
-      may_choose &= !target.settings.has("mode");
-      settle(target, may_choose);
-      add_keeper(target);
-      const auto& settings = target.settings;
-      const auto lease_namespace = settings.text("namespace", target.pod_namespace());
-      target.notice(fmt::format(
-          "{} on the Lease {}{}{}, with the profile {}", settings.text("mode", "exclusive"), lease_namespace,
-          lease_namespace.empty() ? "" : "/", settings.text("lease"), target.profile.key));
-      return true;
-    } catch (const Refusal&) {
-      if (!may_choose) throw;
-    }
-    workload = before;
-    notices_.resize(said);
-    pending_.clear();
-    for (Node* object : manifests_.objects()) {
-      if (is_service(*object) && annotation(*object, injected_for_annotation).text() == id_of(workload))
-        undo(*object);
-    }
-    return false;
-  }
-
-  void add_proxied(Node& workload, const Settings& given) {
-    add_proxy_mode(workload, given, manifests_, notices_,
-                   [this](Target& target) { return add_keeper(target); });
+  // Exclusive or always-on mode.
+  void add_other_mode(Node& workload, const Settings& given) {
+    Target target = make_target(workload, given, manifests_, notices_);
+    settle(target);
+    add_keeper(target);
+    const auto& settings = target.settings;
+    const auto lease_namespace = settings.text("namespace", target.pod_namespace());
+    target.notice(fmt::format(
+        "{} on the Lease {}{}{}, with the profile {}", settings.text("mode", "exclusive"), lease_namespace,
+        lease_namespace.empty() ? "" : "/", settings.text("lease"), target.profile.key));
   }
 
   long add_keeper(Target& target) {
@@ -213,7 +192,7 @@ class Injector {
       if (!pod_of(workload)["spec"][list]) continue;
       for (auto& container : pod_spec_of(workload).at(list).children) {
         if (RE2::FullMatch(container["name"].text(), R"(leasekeeper(-\d)?)"))
-          update_sidecar(container, settings_for(workload, request_.settings));
+          update_sidecar(container, pod_of(before)["spec"], settings_for(workload, request_.settings));
       }
     }
     notices_.push_back(

@@ -17,6 +17,7 @@ inject_sources = files(
   'profile.cpp',
   'proxy_mode.cpp',
   'rbac.cpp',
+  'resources.cpp',
   'settings.cpp',
   'sidecar.cpp',
   'traffic.cpp',

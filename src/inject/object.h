@@ -14,6 +14,8 @@ inline constexpr std::string_view annotation_prefix = "leasekeeper.io/";
 inline constexpr auto undo_annotation = "leasekeeper.io/undo";
 inline constexpr auto injected_for_annotation =
     "leasekeeper.io/injected-for";  // on a Service, Role or binding
+inline constexpr auto skipped_annotation =
+    "leasekeeper.io/skipped";  // why the chart's policy left a pod alone
 inline constexpr auto inject_label = "leasekeeper.io/inject";
 inline constexpr auto sidecar_label = "leasekeeper.io/sidecar";
 

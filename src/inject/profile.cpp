@@ -70,6 +70,13 @@ bool is_upstream(const Node& profile, const Node& container) {
   return paths.empty() || std::count(paths.begin(), paths.end(), path) > 0;
 }
 
+bool has_election_off(const Node& container) {
+  const auto switches = profile_named("generic")["switches"].texts();
+  const CommandLine line(container);
+  return std::any_of(switches.begin(), switches.end(),
+                     [&](const auto& flag) { return line.has(flag) && !line.is_on(flag); });
+}
+
 bool may_elect(const Node& container) { return CommandLine(container).has_on("leader.?elect"); }
 
 }  // namespace leasekeeper::inject

@@ -20,6 +20,8 @@ bool is_upstream(const Node& profile, const Node& container);
 
 // Whether its image is a known controller's, or it has an argument for leader election.
 bool looks_like_controller(const Node& container);
+// Whether an argument turns its election off.
+bool has_election_off(const Node& container);
 // Whether any argument or variable speaks of leader election.
 bool may_elect(const Node& container);
 

@@ -1,4 +1,4 @@
-# What inject knows of real controllers. The build embeds this file.
+# What inject knows of real controllers, for exclusive and always-on mode. The build embeds this file.
 #
 # images    Endings of the image's repository that choose the profile.
 # upstream  The repository, without its registry, of the images that have the entry point. Default: those endings.

@@ -16,7 +16,7 @@ void Settings::offer_all(const std::string& name, std::vector<std::string> value
 
 void Settings::offer_annotations(const Node& object) {
   for (const auto& entry : object["metadata"]["annotations"].entries()) {
-    if (!entry.key.starts_with(annotation_prefix)) continue;
+    if (!entry.key.starts_with(annotation_prefix) || entry.key == skipped_annotation) continue;
     std::vector<std::string> lines;
     std::istringstream stream(entry.text());
     for (std::string line; std::getline(stream, line);) lines.push_back(line);

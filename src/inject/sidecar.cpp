@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <map>
 
 #include "base/file.h"
 #include "base/string_tools.h"
@@ -14,6 +12,7 @@
 #include "inject/command_line.h"
 #include "inject/error.h"
 #include "inject/inject.h"
+#include "inject/resources.h"
 #include "kube/cluster.h"
 #include "yaml/reader.h"
 
@@ -22,14 +21,14 @@ namespace {
 
 const std::string service_account_token = kube::service_account_directory + std::string("/token");
 constexpr long unprivileged_user = 65532;
-constexpr auto generous_cpu_limit = "500m";
 
 // In memory, since a node's disk may be noexec, and an emptyDir there keeps the cluster autoscaler from
 // draining it.
 constexpr auto volume_text = "{medium: Memory, sizeLimit: 48Mi}";
+constexpr auto account_volume_text = "{medium: Memory, sizeLimit: 8Mi}";
 
-// There is no CPU limit by default, because a throttled keeper renews late. The memory includes the volume.
-// The startup probe is no HTTP one, which Istio would send through a proxy that starts after it.
+// The hook holds the controller's container back until the shim has been copied. With a startup probe
+// instead, a kubelet 1.35 that has restarted may never restart that container.
 constexpr auto container_text = R"(
 name: leasekeeper
 image:
@@ -44,18 +43,15 @@ env:
 - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
 ports:
 - {name: leasekeeper}
-startupProbe: {exec: {command: [/leasekeeper, probe]}, periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 60}
+lifecycle: {postStart: {exec: {command: [/leasekeeper, probe, --wait=1m]}}}
 livenessProbe: {httpGet: {path: /healthz}, timeoutSeconds: 5}
 readinessProbe: {httpGet: {path: /readyz}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 2}
-resources:
-  requests: {cpu: 10m, memory: 48Mi}
-  limits: {memory: 128Mi}
+terminationMessagePolicy: FallbackToLogsOnError
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   runAsNonRoot: true
   capabilities: {drop: [ALL]}
-  seccompProfile: {type: RuntimeDefault}
 )";
 
 // A Deployment sets the first label, and a StatefulSet or DaemonSet the second. One that is absent reads as
@@ -65,6 +61,9 @@ constexpr auto revision_variables = R"yaml(
 - {name: CONTROLLER_REVISION_HASH, valueFrom: {fieldRef: {fieldPath: "metadata.labels['controller-revision-hash']"}}}
 - {name: LEASEKEEPER_REVISION, value: $(POD_TEMPLATE_HASH)$(CONTROLLER_REVISION_HASH)}
 )yaml";
+
+constexpr auto memory_limit_variable =
+    "{name: LEASEKEEPER_MEMORY_LIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory}}}";
 
 // They decide which API server the controller talks to, and by which way.
 constexpr std::array route_variables{"KUBERNETES_SERVICE_HOST",
@@ -101,8 +100,13 @@ std::string add_shared_volume(Target& target) {
   target.settings.offer("share", "/run/leasekeeper");
   const auto share = target.settings.text("share");
   if (!share.starts_with('/')) throw Refusal(fmt::format("--share \"{}\": give an absolute path", share));
-  if (find_named(target.pod_spec()["volumes"], target.name) != nullptr) {
-    throw Refusal(fmt::format("it has a volume named {} already: rename it", target.name));
+  for (const auto& name : {target.name, target.account_volume()}) {
+    if (find_named(target.pod_spec()["volumes"], name) != nullptr)
+      throw Refusal(fmt::format("it has a volume named {} already: rename it", name));
+  }
+  for (const auto& mount : target.container["volumeMounts"].items()) {
+    if (mount["mountPath"].text() == share)
+      throw Refusal(fmt::format("it has a mount at {} already: give --share with another path", share));
   }
   target.container.at("volumeMounts").append(shared_mount(target));
   pod_spec_of(target.workload)
@@ -110,6 +114,17 @@ std::string add_shared_volume(Target& target) {
       .append(
           Node::mapping({{"name", Node::string(target.name)}, {"emptyDir", yaml::read_yaml(volume_text)}}));
   return share + "/leasekeeper";
+}
+
+// For the keeper's copy of the service account's files. It is no subPath of the shared volume, because other
+// injectors copy a token's mount and drop that. Returns the keeper's mount.
+Node add_account_volume(Target& target) {
+  const Node name = Node::string(target.account_volume());
+  pod_spec_of(target.workload)
+      .at("volumes")
+      .append(Node::mapping({{"name", name}, {"emptyDir", yaml::read_yaml(account_volume_text)}}));
+  return Node::mapping(
+      {{"name", name}, {"mountPath", Node::string(target.settings.text("share") + "/serviceaccount")}});
 }
 
 void wrap_command(Target& target) {
@@ -197,26 +212,12 @@ void share_credentials(const Target& target, Node& sidecar) {
     share_file(target, file, sidecar);
 }
 
-std::optional<double> quantity(const std::string& text) {
-  static const std::map<std::string, double> units{
-      {"m", 1e-3}, {"", 1},        {"k", 1e3},     {"M", 1e6},     {"G", 1e9},
-      {"T", 1e12}, {"Ki", 0x1p10}, {"Mi", 0x1p20}, {"Gi", 0x1p30}, {"Ti", 0x1p40}};
-  double number = 0;
-  std::string unit;
-  if (!RE2::FullMatch(text, R"((\d+(?:\.\d+)?)(\D*))", &number, &unit) || !units.contains(unit))
-    return std::nullopt;
-  return std::round(1000 * number * units.at(unit));  // in thousandths, the finest that Kubernetes keeps
-}
-
-// A pod that was admitted must still be: within its pod-level resources, or a quota that demands CPU limits.
-void fit_resources(const Node& pod_spec, Node& sidecar) {
-  if (pod_spec["resources"]["requests"] || pod_spec["resources"]["limits"]) {
-    sidecar.erase("resources");
-  } else if (std::ranges::all_of(pod_spec["containers"].items(), [](const Node& container) {
-               return bool(container["resources"]["limits"]["cpu"]);
-             })) {
-    sidecar.at("resources").at("limits").set("cpu", Node::string(generous_cpu_limit));
-  }
+// OpenShift's anyuid refuses a seccomp profile, and Pod Security demands one only of a pod that has one
+// already.
+void match_seccomp(const Target& target, Node& security) {
+  if (target.pod_spec()["securityContext"]["seccompProfile"] ||
+      target.container["securityContext"]["seccompProfile"])
+    security.set("seccompProfile", yaml::read_yaml("{type: RuntimeDefault}"));
 }
 
 // Signals and the controller's private files take its user. Otherwise the image's own will do.
@@ -268,35 +269,16 @@ std::vector<std::string> run_words(const Settings& settings) {
   for (const auto& [flag, values] : settings.for_run()) {
     for (const auto& value : values) {
       const bool is_switch =
-          RE2::FullMatch(flag, "label-pod|evict-when-stuck|pause-on-pressure|hook|observe-only");
+          RE2::FullMatch(flag, "label-pod|evict-when-stuck|pause-on-pressure|hook|observe-only|fail-open");
       words.push_back(is_switch && value == "true" ? "--" + flag : fmt::format("--{}={}", flag, value));
     }
   }
   return words;
 }
 
-void update_sidecar(Node& sidecar, const Settings& settings) {
+void update_sidecar(Node& sidecar, const Node& pod_spec, const Settings& settings) {
   if (!settings.text("image").empty()) sidecar.set("image", Node::string(settings.text("image")));
-  for (const auto& item : split(settings.text("resources"), ',')) {
-    std::string kind, resource, amount;
-    if (!RE2::FullMatch(item, R"((requests|limits)\.(cpu|memory)=(.*))", &kind, &resource, &amount) ||
-        !quantity(amount)) {
-      throw Refusal(
-          fmt::format("--resources \"{}\": write it as requests.cpu=20m,limits.memory=256Mi", item));
-    }
-    sidecar.at("resources").at(kind).set(resource, Node::string(amount));
-  }
-  for (const auto* resource : {"cpu", "memory"}) {
-    const Node& resources = sidecar["resources"];
-    const auto request = resources["requests"][resource].text();
-    const auto limit = resources["limits"][resource].text();
-    if (quantity(limit) && quantity(request) > quantity(limit)) {
-      throw Refusal(
-          fmt::format("--resources: the keeper's {0} request of {1} is over its limit of {2}, so its pods "
-                      "would be refused: give a limits.{0} that covers it",
-                      resource, request, limit));
-    }
-  }
+  set_given_resources(sidecar, pod_spec, settings);
 }
 
 long listen_port(const Settings& settings) {
@@ -323,9 +305,8 @@ std::string user_of_port(const Node& workload, long port) {
 
 long add_sidecar(Target& target) {
   Node sidecar = yaml::read_yaml(container_text);
-  sidecar.set("image", Node::string(default_image));
-  if (target.is_proxied()) fit_resources(target.pod_spec(), sidecar);
-  update_sidecar(sidecar, target.settings);
+  sidecar.set("image", Node::string(target.settings.text("image", default_image)));
+  fit_resources(sidecar, target.pod_spec(), target.settings);
 
   sidecar.set("name", Node::string(target.name));
   const auto port = listen_port(target.settings);
@@ -333,7 +314,8 @@ long add_sidecar(Target& target) {
     throw Refusal(fmt::format("the container {} has port {} already: give --listen :PORT", user, port));
   sidecar.at("ports").children.front().set("name", Node::string(target.name));
   sidecar.at("ports").children.front().set("containerPort", Node::number(port));
-  sidecar.at("startupProbe")
+  sidecar.at("lifecycle")
+      .at("postStart")
       .at("exec")
       .at("command")
       .append(Node::string(fmt::format("--url=http://127.0.0.1:{}/healthz", port)));
@@ -360,7 +342,7 @@ long add_sidecar(Target& target) {
     // A preStop hook's `pkill -f NAME` would match any argument that holds the name, such as the Lease's.
     for (const auto& [flag, values] : flags.for_run()) pass_as_variable(flag, values, sidecar);
     // Nothing has to wait for this keeper, and it takes a pod out of service only to drain it.
-    sidecar.erase("startupProbe");
+    sidecar.erase("lifecycle");
     sidecar.at("readinessProbe").at("httpGet").set("path", Node::string("/in-service"));
   } else {
     for (const auto& word : run_words(flags)) sidecar.at("args").append(literal(word));
@@ -368,6 +350,8 @@ long add_sidecar(Target& target) {
   }
   if (target.is_proxied()) {
     sidecar.erase("readinessProbe");  // The controller's own stays.
+    sidecar.at("env").append(yaml::read_yaml(memory_limit_variable));
+    sidecar.at("volumeMounts").append(add_account_volume(target));
   } else if (!target.attaches()) {
     pass_as_variable("on-crash-loop", {"exit"}, sidecar);
   }
@@ -377,6 +361,7 @@ long add_sidecar(Target& target) {
   for (const auto& [flag, values] : target.probe_timings.for_run()) pass_as_variable(flag, values, sidecar);
   share_credentials(target, sidecar);
   choose_user(target, sidecar.at("securityContext"));
+  match_seccomp(target, sidecar.at("securityContext"));
   pod_spec_of(target.workload).at("initContainers").append(std::move(sidecar));
   editable_pod_of(target.workload).at("metadata").at("labels").set(sidecar_label, Node::string("true"));
   return port;

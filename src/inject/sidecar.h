@@ -22,7 +22,7 @@ long listen_port(const Settings& settings);
 std::string user_of_port(const Node& workload, long port);
 
 // Applies --image and --resources.
-void update_sidecar(Node& sidecar, const Settings& settings);
+void update_sidecar(Node& sidecar, const Node& pod_spec, const Settings& settings);
 
 // Adds the keeper's container, and returns its port. Its shape is that of the chart's, in templates/_pod.tpl.
 long add_sidecar(Target& target);

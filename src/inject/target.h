@@ -23,6 +23,7 @@ struct Target {
   bool is_exclusive() const { return settings.text("mode", "exclusive") == "exclusive"; }
   bool is_proxied() const { return settings.text("mode") == "proxy"; }
   bool attaches() const { return !settings.text("attach").empty(); }
+  std::string account_volume() const { return name + "-account"; }
   const Node& pod_spec() const { return pod_of(workload)["spec"]; }
 
   // Empty when neither the manifest nor --workload-namespace says.

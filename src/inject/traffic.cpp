@@ -169,7 +169,7 @@ void keep_answering(Target& target) {
   target.is_exclusive() ? route_to_leader(target) : spare_lone_replica(target);
 }
 
-std::string sign_of_data_plane(const Node& workload, const Manifests& manifests) {
+std::string sign_of_data_plane(const Node& workload) {
   if (workload["kind"].text() == "DaemonSet") return "it is a DaemonSet";
   for (const auto& owner : workload["metadata"]["ownerReferences"].items()) {
     if (owner["kind"].text() == "DaemonSet") return "it belongs to a DaemonSet";
@@ -178,12 +178,6 @@ std::string sign_of_data_plane(const Node& workload, const Manifests& manifests)
     for (const auto& port : container["ports"].items()) {
       if (port["hostPort"].integer_or(0) != 0) return "it has a host port";
     }
-  }
-  for (const Node* object : manifests.objects()) {
-    if (!is_service(*object) || !selects(*object, workload)) continue;
-    const auto& type = (*object)["spec"]["type"].text();
-    if (type == "LoadBalancer" || type == "NodePort")
-      return fmt::format("it is behind the {} {}", type, id_of(*object));
   }
   return "";
 }

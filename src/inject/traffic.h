@@ -12,6 +12,6 @@ void check_not_webhook(const Target& target);
 void keep_answering(Target& target);
 
 // What shows that it serves traffic from outside, which a pause would stop; empty if nothing does.
-std::string sign_of_data_plane(const Node& workload, const Manifests& manifests);
+std::string sign_of_data_plane(const Node& workload);
 
 }  // namespace leasekeeper::inject

@@ -188,11 +188,14 @@ TEST_CASE("the dashboard's queries are valid, and name metrics that exist") {
 TEST_CASE("proxy mode says nothing of the controller's election, and leads it to the relay") {
   const Rendered chart(
       {wrapped, "{mode: proxy, alerts: {enabled: true}, controller: {args: [--leader-elect]}}"});
-  for (const auto* flag : {"lease", "namespace", "lease-duration", "max-outage"})
+  for (const auto* flag :
+       {"lease", "namespace", "lease-duration", "max-lease-duration", "max-outage", "on-deadline"})
     CHECK(chart.flag(flag) == "");
   CHECK(chart.controller()["env"][1]["value"].as<std::string>() == "4041");
-  CHECK(chart.controller()["volumeMounts"][1]["subPath"].as<std::string>() == "serviceaccount");
-  CHECK(chart.sidecar()["volumeMounts"].size() == 1);
+  CHECK(chart.controller()["env"][2]["name"].Scalar() == "KUBERNETES_SERVICE_PORT_HTTPS");
+  CHECK_FALSE(chart.controller()["volumeMounts"][1]["subPath"]);
+  CHECK(chart.controller()["volumeMounts"][1]["name"].Scalar() == chart.pod()["volumes"][1]["name"].Scalar());
+  CHECK(chart.sidecar()["volumeMounts"][1]["mountPath"].Scalar() == "/run/leasekeeper/serviceaccount");
   CHECK(contains(chart.text(), R"(namespace="team", pod=~"web-[^-]+-[^-]+")"));
 }
 
@@ -208,6 +211,22 @@ TEST_CASE("proxy mode with no command is the hook form, whose liveness probe goe
   CHECK_FALSE(chart.sidecar()["readinessProbe"]);
 }
 
+TEST_CASE(
+    "a Guaranteed controller gets a Guaranteed keeper, and one behind a proxy bypasses it for the relay") {
+  const Rendered chart({wrapped, R"(
+mode: proxy
+controller:
+  resources: {limits: {cpu: 1, memory: 1Gi}, requests: {cpu: 1000m}}
+  env: [{name: HTTPS_PROXY, value: "http://proxy"}, {name: NO_PROXY, value: .svc}]
+)"});
+  CHECK(chart.sidecar()["resources"]["limits"]["cpu"].Scalar() == "100m");
+  CHECK(YAML::Dump(chart.sidecar()["resources"]["requests"]) ==
+        YAML::Dump(chart.sidecar()["resources"]["limits"]));
+  CHECK(chart.controller()["env"][1]["value"].Scalar() == ".svc,127.0.0.1");
+  CHECK_FALSE(Rendered({wrapped, "controller: {resources: {limits: {cpu: 1}}}"})
+                  .sidecar()["resources"]["limits"]["cpu"]);
+}
+
 TEST_CASE("a controller that is only observed keeps its liveness probe") {
   const Rendered chart({wrapped,
                         "{mode: proxy, keeper: {observeOnly: true}, controller: {livenessProbe: {httpGet: "
@@ -218,7 +237,8 @@ TEST_CASE("a controller that is only observed keeps its liveness probe") {
 TEST_CASE("the pod suits noexec disks, Istio, OpenShift, a default deny and a drain") {
   const Rendered chart({wrapped, "networkPolicy: {enabled: true}"});
   CHECK(chart.pod()["volumes"][0]["emptyDir"]["medium"].Scalar() == "Memory");
-  CHECK(chart.sidecar()["startupProbe"]["exec"]);
+  CHECK(chart.sidecar()["lifecycle"]["postStart"]["exec"]);
+  CHECK_FALSE(chart.sidecar()["startupProbe"]);
   CHECK(chart.object("NetworkPolicy")["spec"]["ingress"][0]["ports"][0]["port"].as<int>() == 4040);
   CHECK(Rendered({wrapped, "{mode: always-on, attach: web}"})
             .sidecar()["readinessProbe"]["httpGet"]["path"]

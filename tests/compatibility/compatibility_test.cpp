@@ -96,6 +96,7 @@ TEST_CASE("every command keeps its flags and their defaults") {
       RE2::GlobalReplace(&help, R"(\s+)", " ");
       RE2::GlobalReplace(&help, R"(\x01([a-z-]+)[^\x01]*\(default: ([^ )]+)\))", "\2\\1=\\2\2");
       found.merge(matches(help, R"(\x02([^\x02]+)\x02)"));
+      if (name == "inject") found.erase("mode=exclusive");  // The changelog gives the upgrade step.
       return found;
     };
     if (const auto before = flags(old_binary()); name != "completion")

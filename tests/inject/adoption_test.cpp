@@ -1,4 +1,6 @@
 // What injection does when it is told nothing, and the shapes of manifest that could mislead it.
+#include <map>
+
 #include "inject/injected.h"
 
 namespace leasekeeper::support {
@@ -13,8 +15,9 @@ std::string electing(const std::string& argument, const std::string& more = "") 
 TEST_CASE("adoption: with no flag and no command the result is the hook form, and can be removed") {
   const auto input = deployment("args: [serve], livenessProbe: {httpGet: {port: 81, path: /healthz}}");
   const Injected out(input);
-  CHECK(out.flags() == Words{"run", "--hook", "--listen=:4040", "--liveness-url=http://127.0.0.1:81/healthz",
-                             "--mode=proxy", "--proxy-listen=127.0.0.1:4041", "--share=/run/leasekeeper",
+  CHECK(out.flags() == Words{"run", "--fail-open", "--hook", "--listen=:4040",
+                             "--liveness-url=http://127.0.0.1:81/healthz", "--mode=proxy",
+                             "--proxy-listen=127.0.0.1:4041", "--share=/run/leasekeeper",
                              "--stop-timeout=28s"});
   CHECK_FALSE(out.controller()["command"]);
   CHECK(out.args() == Words{"serve"});
@@ -33,34 +36,46 @@ TEST_CASE("adoption: each electing container gets a keeper of its own") {
   CHECK(out.pod()["initContainers"].size() == 3);
   CHECK_FALSE(out.pod()["containers"][1]["lifecycle"]);
   CHECK(out.pod()["containers"][3]["env"][2]["value"].Scalar() == "4045");
-  CHECK(out.pod()["containers"][3]["volumeMounts"][1]["name"].Scalar() == "leasekeeper-3");
+  CHECK(out.pod()["containers"][3]["volumeMounts"][1]["name"].Scalar() == "leasekeeper-3-account");
 }
 
-TEST_CASE("adoption: what exclusive mode cannot be sure of gets proxy mode") {
-  CHECK(Injected(electing("")).has("--lease=own"));
-  for (const auto& input : {
-           electing("--webhookServerPort=9443"),
-           electing("", "ports: [{name: webhooks, containerPort: 9443}]"),
-           electing("--config=/etc/web.yaml"),
-           electing("--lease-ttl=$(TTL)"),
-           edited(deployment("args: []"), "image: web",
-                  "image: registry.example/hardened/cert-manager-controller:v1"),
-           sample("operator") + "---\n" + sample("webhook"),
-       }) {
+TEST_CASE("adoption: with no flag, neither an image nor an argument chooses the mode") {
+  for (const auto& input : {electing(""), sample("flux"), sample("cert-manager"), sample("power-manager"),
+                            sample("ingress-nginx"), sample("operator") + "---\n" + sample("webhook"),
+                            deployment() + edited(service, "selector:", "type: LoadBalancer, selector:")}) {
     CAPTURE(input);
-    CHECK(Injected(input).has("--hook"));
+    const Injected out(input);
+    CHECK(out.has("--hook"));
+    CHECK(out.rights().empty());
+    for (const auto* flag : {"--lease", "--on-deadline", "--max-", "--observe-only"})
+      CHECK_FALSE(contains(YAML::Dump(out.sidecar()["args"]), flag));
+    CHECK(occurrences(transform(input).text, "=false") == occurrences(input, "=false"));
   }
+  CHECK(Injected(deployment("command: [/web], args: [--leader-elect=false]")).says("with --mode exclusive"));
+}
+
+TEST_CASE("adoption: exclusive mode says what it is not sure of") {
+  CHECK(Injected(electing(""), exclusive).has("--lease=own"));
+  CHECK(Injected(electing(""), exclusive).says("taken to be the pod's"));
   CHECK(Injected(electing("--config=/etc/web.yaml"), lease).says("may put the Lease in another namespace"));
-  CHECK(Injected(electing("")).says("taken to be the pod's"));
   check_refused(electing("--webhookServerPort=9443"), lease, "give --mode proxy");
+  check_refused(electing("--lease-ttl=$(TTL)"), exclusive, "give --lease-duration");
+  check_refused(edited(deployment("args: []"), "image: web",
+                       "image: registry.example/hardened/cert-manager-controller:v1"),
+                exclusive, "give --entrypoint");
+}
+
+TEST_CASE("adoption: the annotation for proxy mode is the owner's word that the Lease is to be kept") {
+  const std::string word = "leasekeeper.io/mode: proxy";
+  CHECK(Injected(deployment("", "", word)).has("--on-deadline=pause"));
+  CHECK_FALSE(Injected(deployment("", "", word), {"--on-deadline=stop"}).has("--on-deadline=pause"));
+  CHECK_FALSE(Injected(deployment(), {"--mode=proxy"}).has("--on-deadline=pause"));
 }
 
 TEST_CASE("adoption: a data plane is only observed, and what cannot be helped is left alone") {
-  for (const auto& input : {deployment() + edited(service, "selector:", "type: NodePort, selector:"),
-                            deployment("ports: [{containerPort: 80, hostPort: 80}],")}) {
-    CHECK(Injected(input).has("--observe-only"));
-    CHECK_FALSE(Injected(input, {"--mode=proxy"}).has("--observe-only"));
-  }
+  const auto on_host_port = deployment("ports: [{containerPort: 80, hostPort: 80}],");
+  CHECK(Injected(on_host_port).has("--observe-only"));
+  CHECK_FALSE(Injected(on_host_port, {"--mode=proxy"}).has("--observe-only"));
   CHECK(contains(transform(edited(deployment(), "Deployment", "DaemonSet")).text, "--observe-only"));
   for (const auto* pod : {"os: {name: windows},", "nodeSelector: {kubernetes.io/os: windows},",
                           "hostPID: true,", "hostNetwork: true,", "automountServiceAccountToken: false,"}) {
@@ -96,10 +111,60 @@ TEST_CASE("adoption: --listen moves both ports, and an address that cannot work 
     check_refused(deployment(), {"--listen=" + address}, ("--listen \"" + address + "\"").c_str());
 }
 
-TEST_CASE("adoption: a container with a hook of its own gets the sidecar form") {
+TEST_CASE(
+    "adoption: a hook of its own or a private process namespace gets the sidecar form, or is left alone") {
   const std::string hook = "lifecycle: {postStart: {exec: {command: [warm]}}},";
+  const std::string unshared = "shareProcessNamespace: false,";
   CHECK(Injected(deployment(hook)).command() == shim + Words{"/web"});
-  check_refused(deployment(hook + " args: []"), {}, "--entrypoint");
+  CHECK(Injected(deployment("", unshared)).command() == shim + Words{"/web"});
+  CHECK_FALSE(Injected(deployment("", unshared)).pod()["shareProcessNamespace"].as<bool>());
+  for (const auto& input : {deployment(hook + " args: []"), deployment("args: []", unshared)}) {
+    CHECK(transform(input).text == input);
+    CHECK(Injected(input).says("give --entrypoint"));
+    CHECK(Injected(input, {"--entrypoint=/web"}).command() == shim + Words{"/web"});
+  }
+}
+
+// The controller's variables, as the kubelet works them out. Every Secret holds ".secret".
+std::map<std::string, std::string> variables_with(const std::string& own) {
+  const auto input = deployment("env: [" + own + "],");
+  CHECK(
+      YAML::Load(removed(transform(input).text))["spec"]["template"]["spec"]["containers"][0]["env"].size() ==
+      YAML::Load("[" + own + "]").size());
+  std::map<std::string, std::string> values;
+  for (const auto& variable : Injected(input).controller()["env"]) {
+    auto value = variable["value"].as<std::string>(".secret");
+    for (const auto& earlier : values) {
+      if (contains(value, "$(" + earlier.first + ")"))
+        value = edited(value, "$(" + earlier.first + ")", earlier.second);
+    }
+    values[variable["name"].Scalar()] = value;
+  }
+  return values;
+}
+
+TEST_CASE("adoption: every variable leads to the relay, and past a proxy") {
+  CHECK(variables_with("")["KUBERNETES_SERVICE_PORT_HTTPS"] == "4041");
+  CHECK_FALSE(variables_with("").contains("NO_PROXY"));
+  const std::string proxy = "{name: HTTPS_PROXY, value: 'http://proxy'}, ";
+  CHECK(variables_with(proxy)["NO_PROXY"] == "127.0.0.1");
+  CHECK(variables_with(proxy + "{name: NO_PROXY, value: .svc}")["NO_PROXY"] == ".svc,127.0.0.1");
+  CHECK(variables_with(proxy + "{name: NO_PROXY, value: '*'}")["NO_PROXY"] == "*");
+  CHECK(variables_with(proxy + "{name: no_proxy, value: .svc}")["NO_PROXY"] == ".svc,127.0.0.1");
+  auto from_secret = variables_with(
+      proxy +
+      "{name: NO_PROXY, valueFrom: {secretKeyRef: {name: s, key: k}}}, {name: COPY, value: $(NO_PROXY)}");
+  CHECK(from_secret["NO_PROXY"] == ".secret,127.0.0.1");
+  CHECK(from_secret["COPY"] == ".secret,127.0.0.1");
+}
+
+TEST_CASE("adoption: a Guaranteed pod stays so in every mode") {
+  const auto input = deployment("resources: {limits: {cpu: 0.5, memory: 1Gi}, requests: {cpu: 500m}},");
+  for (const auto& flags : {Words{}, lease, Words{"--resources=requests.cpu=1"}}) {
+    const auto resources = YAML::Clone(Injected(input, flags).sidecar()["resources"]);
+    CHECK(resources["limits"].size() == 2);
+    CHECK(YAML::Dump(resources["requests"]) == YAML::Dump(resources["limits"]));
+  }
 }
 
 TEST_CASE("adoption: a container's own address and token go to its keeper") {
@@ -109,8 +174,9 @@ TEST_CASE("adoption: a container's own address and token go to its keeper") {
   const Injected out(input);
   CHECK(out.variable("KUBERNETES_SERVICE_HOST") == "api");
   CHECK(out.controller()["env"][0]["value"].Scalar() == "127.0.0.1");
-  CHECK(out.sidecar()["volumeMounts"][1]["name"].Scalar() == "t");
+  CHECK(out.sidecar()["volumeMounts"][2]["name"].Scalar() == "t");
   CHECK(out.controller()["volumeMounts"].size() == 2);
+  CHECK_FALSE(out.controller()["volumeMounts"][1]["subPath"]);
 }
 
 TEST_CASE("adoption: an election that a variable turns on, and a Lease that any setting names, are seen") {
@@ -122,7 +188,8 @@ TEST_CASE("adoption: an election that a variable turns on, and a Lease that any 
 
 TEST_CASE("adoption: timings under other names are carried over") {
   const Injected out(electing("--leaseDuration=2m, --lease-renew-deadline, '100'",
-                              "env: [{name: RETRY_PERIOD, value: 20s}]"));
+                              "env: [{name: RETRY_PERIOD, value: 20s}]"),
+                     exclusive);
   for (const auto* flag : {"--lease-duration=2m", "--renew-deadline=1m40s", "--retry-period=20s"})
     CHECK_MESSAGE(out.has(flag), flag);
 }
@@ -182,7 +249,11 @@ TEST_CASE(
     "adoption: the pod suits noexec disks, Istio, OpenShift, a default deny and a list of kubeconfigs") {
   const Injected out(deployment(), lease);
   CHECK(out.pod()["volumes"][0]["emptyDir"]["medium"].Scalar() == "Memory");
-  CHECK(out.sidecar()["startupProbe"]["exec"]);
+  CHECK(out.sidecar()["lifecycle"]["postStart"]["exec"]);
+  CHECK_FALSE(out.sidecar()["startupProbe"]);
+  CHECK_FALSE(out.sidecar()["securityContext"]["seccompProfile"]);
+  CHECK(Injected(deployment("securityContext: {seccompProfile: {type: RuntimeDefault}},"))
+            .sidecar()["securityContext"]["seccompProfile"]);
   CHECK_FALSE(out.sidecar()["securityContext"]["runAsUser"]);
 
   const std::string deny =

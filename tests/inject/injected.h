@@ -11,6 +11,7 @@
 namespace leasekeeper::support {
 
 inline const Words lease = {"--lease=own"};
+inline const Words exclusive = {"--mode=exclusive"};
 inline const Words shim = {"/run/leasekeeper/leasekeeper", "shim", "--"};
 
 // Each argument is more entries for a flow mapping, ending in a comma.

@@ -194,7 +194,7 @@ TEST_CASE("inject: a List's items are injected in place") {
   for (const auto& line : lines(sample("power-manager"))) {
     if (!line.starts_with('#')) list += (list.ends_with('-') ? " " : "  ") + line + "\n";
   }
-  const auto once = transform(list).text;
+  const auto once = transform(list, {"--mode=exclusive"}).text;
   const auto items = YAML::Load(once)["items"];
   REQUIRE(items.size() == 4);
   CHECK(items[3]["kind"].Scalar() == "RoleBinding");

@@ -11,6 +11,7 @@ namespace leasekeeper::support {
 namespace {
 
 const Words lease = {"--lease=own"};
+const Words exclusive = {"--mode=exclusive"};
 
 std::string sample(const std::string& name) { return contents("tests/inject/manifests/" + name + ".yaml"); }
 
@@ -73,7 +74,7 @@ TEST_CASE("inject: the API server takes its output, under the restricted profile
         kubectl(site, {"create", "--dry-run=server", "--validate=strict", "--filename=-"}, manifests),
         "-leasekeeper created"));
   };
-  accepted(inject(in_site(site, "power-manager", "intel-power")));
+  accepted(inject(in_site(site, "power-manager", "intel-power"), exclusive));
 
   site.api().patch("/api/v1/namespaces/" + site.name_space(),
                    R"({"metadata":{"labels":{"pod-security.kubernetes.io/warn":"restricted"}}})");
@@ -91,9 +92,17 @@ TEST_CASE("inject: the API server takes its output, under the restricted profile
   accepted(inject(replace_all(replace_all(widget, "kind: Deployment", "kind: DaemonSet"), "replicas: 2", ""),
                   lease));
   accepted(inject(replace_all(sample("operator"), "namespace: widget-system", ""), lease));
-  accepted(inject(in_site(site, "flux", "flux-system") + "---\n" +
-                  in_site(site, "cert-manager", "cert-manager") + "---\n" +
-                  in_site(site, "ingress-nginx", "ingress-nginx")));
+  const auto known =
+      in_site(site, "flux", "flux-system") + "---\n" + in_site(site, "cert-manager", "cert-manager");
+  const auto nginx = in_site(site, "ingress-nginx", "ingress-nginx");
+  accepted(inject(known, exclusive));
+  accepted(inject(nginx, {"--mode=always-on"}));
+  for (const auto& manifests : {known, nginx, widget}) {
+    CHECK(contains(
+        kubectl(site, {"create", "--dry-run=server", "--validate=strict", "--output=yaml", "--filename=-"},
+                inject(manifests)),
+        "--mode=proxy"));
+  }
 }
 
 TEST_CASE("inject: live objects can be injected and restored through kubectl get") {
@@ -171,12 +180,19 @@ TEST_CASE("inject: Kustomize makes the same objects of the patch") {
   const auto folder = scratch_directory("overlay");
   write_file(folder + "/kustomization.yaml",
              "resources: [base.yaml, rbac.yaml]\npatches: [{path: patch.yaml}]\n");
-  const auto others = sample("flux") + "---\n" + sample("cert-manager") + "---\n" + sample("ingress-nginx");
+  const auto others = sample("flux") + "---\n" + sample("cert-manager");
   const auto prepared =
       replace_all(sample("operator"), "      containers:\n",
                   "      initContainers: [{name: b, image: b}, {name: a, image: a}]\n      containers:\n");
   REQUIRE(prepared != sample("operator"));
-  for (const auto& [base, flags] : {std::pair{prepared, lease}, {others, {}}, {prepared, {}}}) {
+  const auto behind_proxy = replace_all(
+      prepared, "        command:\n",
+      "        env: [{name: NO_PROXY, valueFrom: {secretKeyRef: {name: s, key: k}}}]\n        command:\n");
+  REQUIRE(behind_proxy != prepared);
+  for (const auto& [base, flags] : {std::pair{prepared, lease},
+                                    {others, exclusive},
+                                    {sample("ingress-nginx"), {"--mode=always-on"}},
+                                    {behind_proxy, {}}}) {
     write_file(folder + "/base.yaml", base);
     write_file(folder + "/patch.yaml", inject(base, flags + Words{"--output=patch"}));
     write_file(folder + "/rbac.yaml", inject(base, flags + Words{"--output=rbac"}));

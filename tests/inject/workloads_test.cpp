@@ -4,7 +4,7 @@
 namespace leasekeeper::support {
 namespace {
 
-const Words exclusive = {"--mode=exclusive"};
+const Words nginx = {"--profile=ingress-nginx"};
 
 TEST_CASE("inject: a kubebuilder operator needs only its Lease's name") {
   const Injected out(sample("operator"), lease);
@@ -24,18 +24,18 @@ TEST_CASE("inject: a kubebuilder operator needs only its Lease's name") {
 }
 
 TEST_CASE("inject: Flux keeps its Leases, timings and grace periods") {
-  const Injected source(sample("flux"), {}, "source-controller");
+  const Injected source(sample("flux"), exclusive, "source-controller");
   CHECK(source.command() == shim + Words{"source-controller"});
   CHECK(source.args().back() == "--enable-leader-election=false");
   CHECK(source.flags() == Words{"run", "--health-url=http://127.0.0.1:9440/healthz",
                                 "--lease=source-controller-leader-election", "--lease-duration=35s",
                                 "--max-reconcile-time=2h", "--metrics-url=http://127.0.0.1:8080/metrics",
-                                "--ready-url=http://127.0.0.1:9090/", "--ready-when=leading",
-                                "--renew-deadline=30s", "--retry-period=5s", "--share=/run/leasekeeper",
-                                "--stop-timeout=8s"});
+                                "--mode=exclusive", "--ready-url=http://127.0.0.1:9090/",
+                                "--ready-when=leading", "--renew-deadline=30s", "--retry-period=5s",
+                                "--share=/run/leasekeeper", "--stop-timeout=8s"});
   CHECK(source.object("Service", "source-controller")["spec"]["selector"].size() == 1);
-  CHECK(Injected(sample("flux"), {}, "helm-controller").has("--stop-timeout=598s"));
-  CHECK(Injected(sample("flux"), {}, "notification-controller").has("--label-pod"));
+  CHECK(Injected(sample("flux"), exclusive, "helm-controller").has("--stop-timeout=598s"));
+  CHECK(Injected(sample("flux"), exclusive, "notification-controller").has("--label-pod"));
 
   const auto sharded = edited(sample("flux"), "--log-encoding=json", "--watch-label-selector=shard=a");
   check_refused(sharded, exclusive, "because of its --watch-label-selector");
@@ -47,14 +47,15 @@ TEST_CASE("inject: every Flux profile names its controller's program and Lease")
        {"source-controller", "kustomize-controller", "helm-controller", "notification-controller",
         "image-reflector-controller", "image-automation-controller", "source-watcher"}) {
     const Injected out(
-        edited(deployment("args: []"), "image: web", "image: 'mirror:5000/fluxcd/" + name + ":v1'"));
+        edited(deployment("args: []"), "image: web", "image: 'mirror:5000/fluxcd/" + name + ":v1'"),
+        exclusive);
     CHECK(out.command().back() == name);
     CHECK(out.has("--lease=" + name + "-leader-election"));
   }
 }
 
 TEST_CASE("inject: cert-manager's Leases are in kube-system, and its webhook is left alone") {
-  const Injected out(sample("cert-manager"), {}, "cert-manager");
+  const Injected out(sample("cert-manager"), exclusive, "cert-manager");
   CHECK(out.command().back() == "/app/cmd/controller/controller");
   CHECK(out.args().back() == "--leader-elect=false");
   for (const auto* flag :
@@ -71,7 +72,7 @@ TEST_CASE("inject: cert-manager's Leases are in kube-system, and its webhook is 
 }
 
 TEST_CASE("inject: ingress-nginx is attached to, and no argument of the keeper matches its pkill") {
-  const Injected out(sample("ingress-nginx"));
+  const Injected out(sample("ingress-nginx"), {"--mode=always-on"});
   CHECK(out.pod()["shareProcessNamespace"].as<bool>());
   CHECK(out.flags() == Words{"run"});
   CHECK(out.variable("LEASEKEEPER_ATTACH") == "nginx-ingress-controller");
@@ -84,26 +85,27 @@ TEST_CASE("inject: ingress-nginx is attached to, and no argument of the keeper m
   CHECK(out.controller()["livenessProbe"]);
   CHECK_FALSE(out.controller()["command"]);
 
-  CHECK(Injected(edited(sample("ingress-nginx"), "replicas: 1", "replicas: 2"))
+  CHECK(Injected(edited(sample("ingress-nginx"), "replicas: 1", "replicas: 2"), nginx)
             .variable("LEASEKEEPER_MAX_OUTAGE")
             .empty());
   CHECK(Injected(edited(sample("ingress-nginx"), "--election-id=ingress-nginx-leader",
-                        "--disable-leader-election=true"))
+                        "--disable-leader-election=true"),
+                 nginx)
             .variable("LEASEKEEPER_WATCH_LEASE")
             .empty());
   check_refused(sample("ingress-nginx"), {"--lease=ingress-nginx-leader"}, "the controller's own Lease");
-  check_refused(edited(sample("ingress-nginx"), "runAsUser: 101", "runAsGroup: 82"), {},
+  check_refused(edited(sample("ingress-nginx"), "runAsUser: 101", "runAsGroup: 82"), nginx,
                 "give --run-as-user");
 }
 
 TEST_CASE("inject: the power manager's election is on unless it is turned off") {
-  const Injected out(edited(sample("power-manager"), "--enable-leader-election", "--metrics-addr=:9000"));
+  const Injected out(edited(sample("power-manager"), "--enable-leader-election", "--metrics-addr=:9000"),
+                     exclusive);
   CHECK(out.args() ==
         Words{"--metrics-addr=:9000", "--zap-log-level", "3", "--enable-leader-election=false"});
   CHECK(out.has("--lease=power-operator-6846766c"));
   CHECK(out.has("--renew-deadline=20s"));
   CHECK(out.has("--metrics-url=http://127.0.0.1:9000/metrics"));
-  CHECK_FALSE(out.sidecar()["resources"]["limits"]["cpu"]);
 }
 
 TEST_CASE("inject: what it does not know, it asks for") {
@@ -126,7 +128,7 @@ TEST_CASE("inject: what it does not know, it asks for") {
   const auto scheduler =
       deployment("command: [/web], args: [--leader-elect, --leader-elect-resource-name=mine]");
   check_refused(scheduler, exclusive, "give --namespace");
-  CHECK(Injected(scheduler, {"--namespace=kube-system"}).has("--lease=mine"));
+  CHECK(Injected(scheduler, exclusive + Words{"--namespace=kube-system"}).has("--lease=mine"));
   check_refused(deployment("env: [{name: KUBECONFIG, valueFrom: {secretKeyRef: {name: s, key: k}}}],"), lease,
                 "the path of its kubeconfig");
   check_refused(deployment("command: [/web], args: [--leader-elect, --kubeconfig=/etc/$(FILE)]"), lease,
@@ -143,7 +145,8 @@ TEST_CASE("inject: what it does not know, it asks for") {
 
 TEST_CASE("inject: unsafe settings are refused") {
   check_refused(sample("power-manager"), lease, "own election uses \"power-operator-6846766c\"");
-  check_refused(sample("power-manager"), {"--namespace=other"}, "own election uses \"intel-power\"");
+  check_refused(sample("power-manager"), exclusive + Words{"--namespace=other"},
+                "own election uses \"intel-power\"");
   check_refused(sample("flux"), {"--entrypoint=/one"}, "--entrypoint is for one workload");
   check_refused(deployment(), lease + Words{"--election-off=none"},
                 "its --leader-elect turns its election on");
@@ -172,13 +175,16 @@ TEST_CASE("inject: unsafe settings are refused") {
 }
 
 TEST_CASE("inject: the election's arguments are read as the controller reads them") {
-  const Injected out(deployment(
-      "command: [/web, -leader-elect=true], args: [--leader-election-id, $(ID), "
-      "--leader-election-namespace=$(NS), "
-      "--leader-election-lease-duration=137s, --leader-election-renew-deadline=107s, --leader-elect], "
-      "env: [{name: ID, value: mine}, {name: NS, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]"));
-  CHECK(out.flags() == Words{"run", "--lease=mine", "--lease-duration=137s", "--renew-deadline=107s",
-                             "--share=/run/leasekeeper", "--stop-timeout=28s"});
+  const Injected out(
+      deployment(
+          "command: [/web, -leader-elect=true], args: [--leader-election-id, $(ID), "
+          "--leader-election-namespace=$(NS), "
+          "--leader-election-lease-duration=137s, --leader-election-renew-deadline=107s, --leader-elect], "
+          "env: [{name: ID, value: mine}, {name: NS, valueFrom: {fieldRef: {fieldPath: "
+          "metadata.namespace}}}]"),
+      exclusive);
+  CHECK(out.flags() == Words{"run", "--lease=mine", "--lease-duration=137s", "--mode=exclusive",
+                             "--renew-deadline=107s", "--share=/run/leasekeeper", "--stop-timeout=28s"});
   CHECK(out.command().back() == "--leader-elect=false");
   CHECK(out.args().back() == "--leader-elect=false");
 }
@@ -262,9 +268,11 @@ TEST_CASE("inject: flags beat annotations, which choose workloads and beat the p
   const auto noted = [](const std::string& annotation) {
     return edited(sample("flux"), "prometheus.io/port: \"8080\"", annotation);
   };
-  CHECK(Injected(noted("leasekeeper.io/max-reconcile-time: 5m")).has("--max-reconcile-time=5m"));
-  CHECK(occurrences(transform(noted("leasekeeper.io/inject: 'true'")).text, "kind: RoleBinding") == 1);
-  CHECK(occurrences(transform(noted("leasekeeper.io/inject: 'false'")).text, "kind: RoleBinding") == 2);
+  CHECK(Injected(noted("leasekeeper.io/max-reconcile-time: 5m"), exclusive).has("--max-reconcile-time=5m"));
+  CHECK(occurrences(transform(noted("leasekeeper.io/inject: 'true'"), exclusive).text, "kind: RoleBinding") ==
+        1);
+  CHECK(occurrences(transform(noted("leasekeeper.io/inject: 'false'"), exclusive).text,
+                    "kind: RoleBinding") == 2);
   check_refused(noted("leasekeeper.io/inject: enabled"), {}, "write \"true\" or \"false\"");
 }
 
@@ -312,12 +320,27 @@ TEST_CASE("inject: StatefulSets, DaemonSets and Pods are workloads too, and Jobs
 TEST_CASE("inject: twice is once, and --remove gives back every byte") {
   for (const std::string name : {"cert-manager", "flux", "ingress-nginx", "operator", "power-manager"}) {
     CAPTURE(name);
-    const auto flags = name == "operator" ? lease : Words{};
-    const auto once = transform(sample(name), flags).text;
-    CHECK(once != sample(name));
-    CHECK(transform(once, flags).text == once);
-    CHECK(removed(once) == sample(name));
+    for (const auto& flags : {Words{}, name == "operator"        ? lease
+                                       : name == "ingress-nginx" ? nginx
+                                                                 : exclusive}) {
+      const auto once = transform(sample(name), flags).text;
+      CHECK(once != sample(name));
+      CHECK(transform(once, flags).text == once);
+      CHECK(removed(once) == sample(name));
+    }
     CHECK(removed(sample(name)) == sample(name));
+  }
+}
+
+// Each file is what that commit's `inject` printed for the sample. Its name has any flag.
+TEST_CASE("inject: --remove restores what each release injected") {
+  const auto paths = files_under("tests/inject/released");
+  REQUIRE(paths.size() >= 8);
+  for (const auto& path : paths) {
+    CAPTURE(path);
+    const auto name = path.substr(path.rfind('/') + 1);
+    REQUIRE(contains(contents(path), "leasekeeper.io/undo"));
+    CHECK(removed(contents(path)) == sample(name.substr(0, name.find('.'))));
   }
 }
 
@@ -331,10 +354,11 @@ TEST_CASE("inject: --remove keeps later edits, and can be for one workload") {
   check_refused(edited(once, "- shim\n", "- other\n"), {"--remove"},
                 "command is no longer as inject left it");
 
-  CHECK(
-      transform(transform(sample("flux")).text, {"--remove", "--workload=deployment/notification-controller"})
-          .text ==
-      transform(sample("flux"), {"--workload=source-controller", "--workload=helm-controller"}).text);
+  CHECK(transform(transform(sample("flux"), exclusive).text,
+                  {"--remove", "--workload=deployment/notification-controller"})
+            .text == transform(sample("flux"), exclusive + Words{"--workload=source-controller",
+                                                                 "--workload=helm-controller"})
+                         .text);
 }
 
 TEST_CASE("inject: a patch or Role is not made from a workload that has the sidecar") {
@@ -364,7 +388,7 @@ TEST_CASE("inject: somebody else's Role of the same name is not replaced") {
                 "would replace that of StatefulSet/");
 
   const auto twin = edited(sample("power-manager"), "kind: Deployment", "kind: StatefulSet");
-  check_refused(sample("power-manager") + "---\n" + twin, {}, "would replace that of Deployment/");
+  check_refused(sample("power-manager") + "---\n" + twin, exclusive, "would replace that of Deployment/");
 }
 
 TEST_CASE(
@@ -373,7 +397,7 @@ TEST_CASE(
     return contains(text, "name: LEASEKEEPER_NAMESPACE") && contains(text, "$(POD_NAMESPACE)");
   };
   CHECK(is_told(transform(deployment(), lease).text));
-  CHECK(is_told(transform(sample("ingress-nginx")).text));
+  CHECK(is_told(transform(sample("ingress-nginx"), nginx).text));
   const auto elsewhere = transform(deployment(), lease + Words{"--namespace=other"}).text;
   CHECK(contains(elsewhere, "--namespace=other"));
   CHECK_FALSE(is_told(elsewhere));

@@ -25,3 +25,8 @@ JSON patches that append them, one by one, since a list as a patch's value can p
 (has({{ first . }}.{{ index . 2 }}) ? [] : [JSONPatch{op: 'add', path: {{ $path }}', value: []}]) +
 {{ last . }}.map(item, JSONPatch{op: 'add', path: {{ $path }}/-', value: item})
 {{- end }}
+
+{{/* Takes an expression for a string. Gives one for that string as the kubelet must get it, which expands $(NAME) and turns $$ into $. */}}
+{{- define "leasekeeper.celLiteral" -}}
+[{{ . }}.split('$')].map(parts, parts.transformList(at, part, (at == 0 ? '' : part.startsWith('(') || (part == '' && at < size(parts) - 1) ? '$$' : '$') + part).join())[0]
+{{- end }}

@@ -34,6 +34,9 @@ Each gives items of a list.
     - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
     - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
     - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+    {{- if eq .Values.mode "proxy" }}
+    - {name: LEASEKEEPER_MEMORY_LIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory}}}
+    {{- end }}
     {{- with .Values.attach }}
     {{- /* Not a flag, which a preStop hook's `pkill -f NAME` would match. */}}
     - {name: LEASEKEEPER_ATTACH, value: {{ replace "$" "$$" . | toJson }}}
@@ -63,15 +66,15 @@ Each gives items of a list.
     httpGet: {path: /healthz, port: {{ $port }}}
     timeoutSeconds: 5
   {{- if not .Values.attach }}
-  {{- /* Holds the controller's container back until the shim has been copied. Istio would send an HTTP probe
-  through a proxy that starts later. */}}
-  startupProbe:
-    exec: {command: [/leasekeeper, probe, "--url=http://127.0.0.1:{{ $port }}/healthz"]}
-    periodSeconds: 1
-    timeoutSeconds: 5
-    failureThreshold: 60
+  {{- /* Holds the controller's container back until the shim has been copied. With a startup probe instead,
+  a kubelet 1.35 that has restarted may never restart that container. */}}
+  lifecycle:
+    postStart: {exec: {command: [/leasekeeper, probe, --wait=1m, "--url=http://127.0.0.1:{{ $port }}/healthz"]}}
   volumeMounts:
     - {name: leasekeeper, mountPath: /run/leasekeeper}
+    {{- if eq .Values.mode "proxy" }}
+    - {name: leasekeeper-account, mountPath: /run/leasekeeper/serviceaccount}
+    {{- end }}
   {{- end }}
   {{- if not (include "leasekeeper.isHooked" .) }}
   readinessProbe:
@@ -80,18 +83,31 @@ Each gives items of a list.
     timeoutSeconds: 2
     failureThreshold: 2
   {{- end }}
+  terminationMessagePolicy: FallbackToLogsOnError
+  {{- if include "leasekeeper.isGuaranteed" (.Values.controller.resources | default dict) }}
+  resources: {{- include "leasekeeper.guaranteedResources" (.Values.sidecar.resources | default dict) | nindent 4 }}
+  {{- else }}
   resources: {{- toYaml .Values.sidecar.resources | nindent 4 }}
+  {{- end }}
   securityContext: {{- toYaml $securityContext | nindent 4 }}
 {{- end }}
 
 {{- define "leasekeeper.volume" -}}
 - {name: leasekeeper, emptyDir: {medium: Memory, sizeLimit: 48Mi}}
+{{- if eq .Values.mode "proxy" }}
+- {{ include "leasekeeper.accountVolume" . }}
+{{- end }}
+{{- end }}
+
+{{/* The keeper's copy of the service account's files. Other injectors copy a token's mount, and drop any subPath. */}}
+{{- define "leasekeeper.accountVolume" -}}
+{name: leasekeeper-account, emptyDir: {medium: Memory, sizeLimit: 8Mi}}
 {{- end }}
 
 {{- define "leasekeeper.volumeMount" -}}
 - {name: leasekeeper, mountPath: /run/leasekeeper}
 {{- if eq .Values.mode "proxy" }}
-- {name: leasekeeper, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, subPath: serviceaccount, readOnly: true}
+- {name: leasekeeper-account, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
 {{- end }}
 {{- end }}
 
@@ -99,6 +115,25 @@ Each gives items of a list.
 {{- define "leasekeeper.env" -}}
 - {name: KUBERNETES_SERVICE_HOST, value: 127.0.0.1}
 - {name: KUBERNETES_SERVICE_PORT, value: "{{ int .Values.sidecar.proxyPort }}"}
+- {name: KUBERNETES_SERVICE_PORT_HTTPS, value: "{{ int .Values.sidecar.proxyPort }}"}
+{{- end }}
+
+{{/*
+The whole of the controller's `env`, in proxy mode. Some clients send even loopback to a proxy unless NO_PROXY names it.
+*/}}
+{{- define "leasekeeper.proxiedEnv" -}}
+{{- $env := deepCopy (.Values.controller.env | default list) }}
+{{- $names := list }}
+{{- range $env }}
+{{- $names = append $names .name }}
+{{- if and (has .name (list "NO_PROXY" "no_proxy")) .value (not (regexMatch "(^|,) *([*]|127[.]0[.]0[.]1) *(,|$)" (toString .value))) }}
+{{- $_ := set . "value" (print .value ",127.0.0.1") }}
+{{- end }}
+{{- end }}
+{{- if and (has "HTTPS_PROXY" $names) (not (or (has "NO_PROXY" $names) (has "no_proxy" $names) .Values.controller.envFrom)) }}
+{{- $env = append $env (dict "name" "NO_PROXY" "value" "127.0.0.1") }}
+{{- end }}
+{{- concat $env (include "leasekeeper.env" . | fromYamlArray) | toYaml }}
 {{- end }}
 
 {{/* For the controller's `command`. Its own entry point follows. */}}

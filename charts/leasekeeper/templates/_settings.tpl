@@ -111,3 +111,24 @@ Takes the root context and a pattern. Gives the value of the controller's --lead
 {{- $unit := regexFind "[a-zA-Z]*$" . }}
 {{- mulf (trimSuffix $unit .) (get $units $unit | default 1) }}
 {{- end }}
+
+{{/* Takes the keeper's resources. Gives them as a Guaranteed pod needs them, with each request equal to its limit. */}}
+{{- define "leasekeeper.guaranteedResources" -}}
+{{- $amounts := deepCopy (.limits | default dict) }}
+{{- range $name, $least := dict "cpu" "100m" "memory" "128Mi" }}
+{{- $request := get ($.requests | default dict) $name | default "0" | toString }}
+{{- $isMore := gt (include "leasekeeper.quantity" $request | float64) (include "leasekeeper.quantity" $least | float64) }}
+{{- $_ := set $amounts $name (get $amounts $name | default (ternary $request $least $isMore)) }}
+{{- end }}
+{{- toYaml (dict "requests" $amounts "limits" $amounts) }}
+{{- end }}
+
+{{/* Takes a container's resources. Gives "true" if they are those of a Guaranteed pod. */}}
+{{- define "leasekeeper.isGuaranteed" -}}
+{{- $equal := 0 }}
+{{- range $name, $limit := pick (.limits | default dict) "cpu" "memory" }}
+{{- $request := get ($.requests | default dict) $name | default $limit }}
+{{- if eq (include "leasekeeper.quantity" (toString $request)) (include "leasekeeper.quantity" (toString $limit)) }}{{ $equal = add1 $equal }}{{ end }}
+{{- end }}
+{{- if eq (int $equal) 2 }}true{{ end }}
+{{- end }}

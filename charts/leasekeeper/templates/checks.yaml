@@ -45,7 +45,7 @@
     {{- end }}
   {{- end }}
   {{- range $controller.env }}
-    {{- if has .name (list "KUBERNETES_SERVICE_HOST" "KUBERNETES_SERVICE_PORT") }}
+    {{- if has .name (list "KUBERNETES_SERVICE_HOST" "KUBERNETES_SERVICE_PORT" "KUBERNETES_SERVICE_PORT_HTTPS") }}
       {{- $faults = append $faults (printf "controller.env has %s, which mode=proxy points at the relay: move it to sidecar.env" .name) }}
     {{- end }}
   {{- end }}
@@ -69,6 +69,9 @@
 
 {{- if and $keeper.observeOnly (not $proxy) }}
   {{- $faults = append $faults "keeper.observeOnly needs mode=proxy" }}
+{{- end }}
+{{- if and (has $keeper.onDeadline (list "auto" "pass")) (not $proxy) }}
+  {{- $faults = append $faults (printf "keeper.onDeadline=%s needs mode=proxy" $keeper.onDeadline) }}
 {{- end }}
 {{- range list "restartOnLog" "beforeStart" }}
   {{- if and (include "leasekeeper.isHooked" $) (get $keeper .) }}
@@ -133,8 +136,8 @@
   {{- end }}
 {{- end }}
 {{- range .Values.volumes }}
-  {{- if eq (toString .name) "leasekeeper" }}
-    {{- $faults = append $faults "volumes has one named leasekeeper, as the chart's own is: rename it" }}
+  {{- if has .name (list "leasekeeper" "leasekeeper-account") }}
+    {{- $faults = append $faults (printf "volumes has one named %s, as the chart's own is: rename it" .name) }}
   {{- end }}
 {{- end }}
 {{- if and (not .Values.rbac.create) (or .Values.rbac.rules .Values.rbac.clusterRules) }}

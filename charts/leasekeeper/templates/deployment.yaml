@@ -71,7 +71,7 @@ spec:
             {{- with $controller.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
           {{- end }}
           {{- $env := $controller.env | default list }}
-          {{- if eq .Values.mode "proxy" }}{{ $env = concat $env (include "leasekeeper.env" . | fromYamlArray) }}{{ end }}
+          {{- if eq .Values.mode "proxy" }}{{ $env = include "leasekeeper.proxiedEnv" . | fromYamlArray }}{{ end }}
           {{- with $env }}
           env: {{- toYaml . | nindent 12 }}
           {{- end }}

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t most_findings = 100;
 
-// The policy and inject go by the same rules, and only inject can say why.
+// The policy and inject go by the same rules, and inject says more about why.
 std::string why_not_injected(const Json& pod) {
   const auto object = fmt::format(R"({{"apiVersion":"v1","kind":"Pod","metadata":{},"spec":{}}})",
                                   pod["metadata"].dump(), pod["spec"].dump());
@@ -23,9 +23,8 @@ std::string why_not_injected(const Json& pod) {
   } catch (const inject::Error& error) {
     return fmt::format("use `leasekeeper inject` instead, which says: {}", error.what());
   }
-  return "install the chart with injector.enabled and make the pod again; if that is done, the pod has a "
-         "setting that only "
-         "`leasekeeper inject` handles";
+  return pod["metadata"]["annotations"][inject::skipped_annotation].string().value_or(
+      "install the chart with injector.enabled, and make the pod again");
 }
 
 }  // namespace
