@@ -49,7 +49,10 @@ test_pods() {
     return
   fi
   need_kubernetes
-  need_packages busybox-static containerd containernetworking-plugins dnsmasq-base iproute2 musl runc
+  need_packages busybox-static containerd containernetworking-plugins curl dnsmasq-base git iproute2 musl runc
+  # The chart that a case upgrades from.
+  mkdir -p build/released-chart
+  git archive c2a8bc9 charts | tar -xC build/released-chart || die "this checkout lacks the commit c2a8bc9; fetch the whole history"
   build_operator
   image
   say "Starting a node"

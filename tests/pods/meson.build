@@ -6,6 +6,7 @@ executable(
     'forms_test.cpp',
     'hook_test.cpp',
     'inject_test.cpp',
+    'label_test.cpp',
     'proxy_test.cpp',
     'release.cpp',
     'rollout_test.cpp',

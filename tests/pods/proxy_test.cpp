@@ -23,6 +23,8 @@ std::string as_list(const Words& words) {
 
 // Its keepers reach the API server through a proxy for faults.
 struct ProxiedRelease : Release {
+  using Release::Release;
+
   void install_with(const std::string& image, const Words& command, int replicas) {
     install(fmt::format(R"(
 mode: proxy
@@ -87,24 +89,19 @@ TEST_CASE(
 }
 
 TEST_CASE("proxy: the operator outlasts its keeper and a new token, and hands over when its pod is deleted") {
-  ProxiedRelease release;
-  install_widgets(release.site());
-  // The permit has to cover the kubelet's restart, however loaded the machine is.
-  release.install_with(
-      "operator", operator_in_pod(release.site()) + Words{"--lease-duration=90s", "--renew-deadline=60s"}, 2);
+  ProxiedRelease release(default_timings);
+  release.install_operator();
   const auto leader = release.await_leader();
-  leader.signal("leasekeeper", SIGKILL);
-  EVENTUALLY(release.pod(leader.name()).restarts("leasekeeper") == 1);
-  release.await_rollout();
+  ::kill(leader.keeper_process(), SIGKILL);
+  EVENTUALLY(contains(leader.keeper_status()["decisions"].dump(), "KeeperFailed"));
 
   {
     // As the kubelet does after 48 minutes. Until then it puts its own token back whenever it syncs the pod.
     const StoppedComponent kubelet("kubelet");
-    const auto volumes = "/var/lib/kubelet/pods/" + leader.object["metadata"]["uid"].text() + "/volumes/";
     const auto token = release.site().issue_token();
-    const auto data = lines(must_run({"find", volumes + "kubernetes.io~projected", "-name", "..data"})).at(0);
+    const auto data = lines(must_run({"find", leader.volume("projected"), "-name", "..data"})).at(0);
     must_run({"chmod", "644", write_file(data + "/token", token)});
-    EVENTUALLY(contents(volumes + "kubernetes.io~empty-dir/leasekeeper/serviceaccount/token") == token);
+    EVENTUALLY(contents(leader.volume("empty-dir") + "/leasekeeper-account/token") == token);
     release.await_leader();
   }
   release.require_undisturbed();

@@ -27,7 +27,7 @@ bool Pod::ready() const {
 }
 
 Json Pod::container(const std::string& name) const {
-  for (const auto* list : {"initContainerStatuses", "containerStatuses"}) {
+  for (const auto* list : {"initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses"}) {
     for (const auto& status : object["status"][list].items()) {
       if (status["name"].text() == name) return status;
     }
@@ -56,6 +56,12 @@ pid_t Pod::first_process(const std::string& container) const {
   throw std::runtime_error("the container " + container + " does not run");
 }
 
+pid_t Pod::keeper_process() const { return children(first_process("leasekeeper")).at(0); }
+
+std::string Pod::volume(const std::string& type) const {
+  return "/var/lib/kubelet/pods/" + object["metadata"]["uid"].text() + "/volumes/kubernetes.io~" + type;
+}
+
 StoppedComponent::StoppedComponent(const std::string& name)
     : pid_(std::stoi(contents(shared_api().directory() + "/" + name + ".pid"))) {
   checked(::kill(pid_, SIGSTOP), "cannot stop " + name);
@@ -63,7 +69,8 @@ StoppedComponent::StoppedComponent(const std::string& name)
 
 StoppedComponent::~StoppedComponent() { ::kill(pid_, SIGCONT); }
 
-Release::Release() : site_(shared_api(), {.rights = std::vector<Right>{}}) {
+Release::Release(const Timings& timings)
+    : site_(shared_api(), {.timings = timings, .rights = std::vector<Right>{}}) {
   site_.api().patch("/api/v1/namespaces/" + site_.name_space(),
                     R"({"metadata":{"labels":{"pod-security.kubernetes.io/enforce":"restricted"}}})");
   write_file(site_.directory() + "/orders", "");

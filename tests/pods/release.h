@@ -23,6 +23,9 @@ struct Pod {
   // To the container's first process, from outside the pod.
   void signal(const std::string& container, int number) const;
   pid_t first_process(const std::string& container) const;  // as the node numbers it
+  pid_t keeper_process() const;                             // in proxy mode, below its parent
+
+  std::string volume(const std::string& type) const;  // the kubelet's directory for those of this type
 };
 
 // Keeps one of the node's programs stopped.
@@ -48,7 +51,7 @@ class StoppedComponent {
 // When a case ends with an exception, as from REQUIRE or EVENTUALLY, the pods' logs are shown.
 class Release {
  public:
-  Release();
+  explicit Release(const Timings& timings = quarter_timings);  // for controllers that elect by themselves
   Release(const Release&) = delete;
   Release& operator=(const Release&) = delete;
   ~Release();

@@ -72,7 +72,8 @@ TEST_CASE("manual: the walk-through's commands give its output") {
                                                                   api.admin_token(), site.name_space())},
                               {"HOME", api.directory()},
                               {"APP", "widgets"},
-                              {"IMAGE", "localhost/leasekeeper:dev"},
+                              {"REPOSITORY", "localhost/leasekeeper"},
+                              {"TAG", "dev"},
                               {"API_SERVER", lines(contents(api.directory() + "/kube-apiserver.pid")).at(0)}};
   const auto steps = steps_in(contents("docs/walkthrough.md"));
   REQUIRE(steps.size() >= 8);
@@ -83,7 +84,7 @@ TEST_CASE("manual: the walk-through's commands give its output") {
       return result.status == 0 && wording(result.output).ends_with(wording(step.output));
     };
     // A reader looks again until it has happened, but changes nothing twice.
-    const bool changes = contains(step.command, "replace") || contains(step.command, "kill");
+    const bool changes = RE2::PartialMatch(step.command, "^(helm|kill|kubectl patch) ");
     const bool gave_it = changes ? gives_it() : within(patience, gives_it);
     fmt::print("$ {}\n{}", step.command, result.output);
     CHECK(gave_it);
