@@ -52,9 +52,9 @@ ApiRequest classify(std::string_view method, std::string_view target, bool upgra
   watch |= rest.size() == 1 && is_on(parameter(query, "watch"));
   const std::string_view subresource = rest.size() > 2 ? std::string_view(rest[2]) : "";
 
-  ApiRequest request{.verb = upgrade ? "connect" : verb_of(method, rest.size() != 1, watch),
-                     .writes = upgrade || (method != "GET" && method != "HEAD" && method != "OPTIONS"),
-                     .wants_bookmarks = is_on(parameter(query, "allowWatchBookmarks")),
+  const bool connects = upgrade && !watch;  // a watch over a WebSocket is still a watch
+  ApiRequest request{.verb = connects ? "connect" : verb_of(method, rest.size() != 1, watch),
+                     .writes = connects || (method != "GET" && method != "HEAD" && method != "OPTIONS"),
                      .long_running = watch || upgrade || subresource == "log" || subresource == "proxy",
                      .eviction = subresource == "eviction",
                      .timeout = parse_duration(parameter(query, "timeout").value_or("")).value_or(0s)};

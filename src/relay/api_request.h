@@ -11,7 +11,6 @@ namespace leasekeeper::relay {
 struct ApiRequest {
   std::string_view verb = "other";  // Kubernetes' own, from a fixed set, so that it can be a metric's label
   bool writes = false;
-  bool wants_bookmarks = false;
   bool long_running = false;  // a watch, a log that is followed, or whatever is proxied further
   bool eviction = false;      // whose 429 means a disruption budget, not load
   Duration timeout{};         // zero: none

@@ -1,8 +1,11 @@
 #include "relay/http_parser.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/beast/http/status.hpp>
 
 namespace leasekeeper::relay {
 
@@ -22,6 +25,7 @@ class HttpParser::State {
   bool too_long = false;
   bool head_done = false;
   bool done = false;
+  bool keeps_alive = false;
   bool ends_at_close = false;
 };
 
@@ -63,38 +67,20 @@ class HttpParser::Beast final : public State, private http::basic_parser<is_requ
     if (!target.starts_with('/')) code = http::error::bad_target;
   }
 
-  void on_response_impl(int status, Text reason, int, error_code&) override {
-    head.status = status;
-    head.reason = reason;
-  }
+  void on_response_impl(int status, Text, int, error_code&) override { head.status = status; }
 
   void on_field_impl(http::field field, Text name, Text value, error_code& code) override {
-    switch (field) {
-      case http::field::transfer_encoding:
-        // Passing on one that we do not decode would let the two ends disagree on where the message ends.
-        if (!boost::beast::iequals(value, "chunked")) code = http::error::bad_transfer_encoding;
-        return;
-      case http::field::authorization:
-        if (head.authorization.empty()) head.authorization = value;
-        return;
-      case http::field::expect: head.expects_continue = true; return;
-      case http::field::connection:
-      case http::field::content_length:
-      case http::field::host:
-      case http::field::keep_alive:
-      case http::field::proxy_connection: return;
-      case http::field::content_type: head.content_type = value; break;
-      case http::field::accept: head.accept = value; break;
-      default: break;
-    }
-    head.lines.append(name).append(": ").append(value).append("\r\n");
+    if (head_done) return;  // a trailer
+    // Passing on one that we do not decode would let the two ends disagree on where the message ends.
+    if (field == http::field::transfer_encoding && !boost::beast::iequals(value, "chunked"))
+      code = http::error::bad_transfer_encoding;
+    if (field == http::field::upgrade) head.upgrade = value;
+    head.add(name, value);
   }
 
   void on_header_impl(error_code&) override {
-    if (const auto length = this->content_length()) head.length = *length;
-    head.chunked = this->chunked();
-    head.keep_alive = this->keep_alive();
-    head.upgrade = this->upgrade();
+    if (!this->upgrade()) head.upgrade.clear();
+    keeps_alive = this->keep_alive();
     ends_at_close = this->need_eof();
   }
 
@@ -135,8 +121,30 @@ bool HttpParser::read_body(std::string_view& bytes, std::string& body) {
 
 Head& HttpParser::head() { return state_->head; }
 bool HttpParser::done() const { return state_->done && state_->error.empty(); }
+bool HttpParser::keeps_alive() const { return state_->keeps_alive; }
 bool HttpParser::ends_at_close() const { return state_->ends_at_close; }
 const std::string& HttpParser::error() const { return state_->error; }
 bool HttpParser::too_long() const { return state_->too_long; }
+
+std::string_view reason_phrase(int status) { return http::obsolete_reason(http::int_to_status(status)); }
+
+void end_head(std::string& out, const Head& head, bool chunked) {
+  out += head.lines;
+  if (!head.upgrade.empty()) out += "Connection: Upgrade\r\nUpgrade: " + head.upgrade + "\r\n";
+  if (chunked) out += "Transfer-Encoding: chunked\r\n";
+  if (head.length) out += fmt::format("Content-Length: {}\r\n", *head.length);
+  out += "\r\n";
+}
+
+bool move_body(Body& body, std::string& out, bool chunked) {
+  if (const auto size = std::min<std::size_t>(body.size(), 64 << 10); size > 0) {
+    if (chunked) out += fmt::format("{:x}\r\n", size);
+    body.move_to(out, size);
+    if (chunked) out += "\r\n";
+  }
+  const bool last = body.ended && body.empty();
+  if (last && chunked) out += "0\r\n\r\n";
+  return last;
+}
 
 }  // namespace leasekeeper::relay

@@ -1,35 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
+#include "relay/message.h"
+
 namespace leasekeeper::relay {
-
-inline constexpr std::size_t longest_head = 64 << 10;
-
-// A request's or a response's first line and headers.
-struct Head {
-  std::string method;
-  std::string target;
-  int status = 0;
-  std::string reason;
-
-  // The headers that pass through the relay as they are, each with its CRLF. Those of one hop are left out,
-  // and so are Host and Authorization.
-  std::string lines;
-  std::string authorization;
-  std::string content_type;  // these two are among the lines too
-  std::string accept;
-
-  std::optional<std::uint64_t> length;
-  bool chunked = false;
-  bool keep_alive = true;
-  bool upgrade = false;
-  bool expects_continue = false;
-};
 
 // Beast's parser for one HTTP/1.1 message, behind a header that is quick to compile.
 class HttpParser {
@@ -47,6 +24,7 @@ class HttpParser {
 
   Head& head();
   bool done() const;
+  bool keeps_alive() const;
   bool ends_at_close() const;
   const std::string& error() const;  // empty while the message is well formed
   bool too_long() const;
@@ -57,5 +35,12 @@ class HttpParser {
   class Beast;
   std::unique_ptr<State> state_;
 };
+
+std::string_view reason_phrase(int status);  // which HTTP/2 does not carry, and Python's client shows
+
+// Writing HTTP/1.1: the end of a head, and up to 64 KiB of what there is of a body. The second returns
+// whether that was the last of it.
+void end_head(std::string& out, const Head& head, bool chunked);
+bool move_body(Body& body, std::string& out, bool chunked);
 
 }  // namespace leasekeeper::relay

@@ -1,15 +1,27 @@
 relay_sources = files(
+  'api_call.cpp',
   'api_request.cpp',
   'certificate.cpp',
+  'clients.cpp',
+  'connection.cpp',
+  'dialler.cpp',
+  'exchange.cpp',
+  'http1_downstream.cpp',
+  'http1_upstream.cpp',
+  'http2_downstream.cpp',
+  'http2_session.cpp',
+  'http2_upstream.cpp',
   'http_parser.cpp',
   'lease_body.cpp',
+  'message.cpp',
+  'pool.cpp',
   'relay.cpp',
-  'session.cpp',
-  'stream.cpp',
-  'upstream.cpp',
+  'socket.cpp',
+  'tls.cpp',
+  'websocket.cpp',
 )
 cpp.has_header('protozero/pbf_reader.hpp', required: true)
-relay_needs = [kube_dep, libssl]
+relay_needs = [kube_dep, libnghttp2, libssl]
 
 relay_dep = declare_dependency(
   dependencies: relay_needs,

@@ -1,32 +1,31 @@
 #include "relay/relay.h"
 
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "base/log.h"
-#include "relay/session.h"
+#include "relay/api_call.h"
+#include "relay/clients.h"
+#include "relay/tls.h"
 
 namespace leasekeeper::relay {
 namespace {
 
 constexpr Duration sweep_interval = 500ms;
-constexpr Duration longest_idle = 30s;  // well before the API server or a load balancer would close it
-constexpr std::size_t most_sessions = 4096;
-constexpr std::size_t keepers_descriptors = 400;  // and those of idle connections and of attempts to connect
+constexpr Duration log_interval = 10s;
+constexpr rlim_t wanted_descriptors = 8192;
+constexpr rlim_t keepers_descriptors = 400;  // and those of attempts to connect
 
-// Each session may need two descriptors, so the soft limit is raised as Go programs raise theirs.
-std::size_t session_limit() {
+// The soft limit is raised, as Go programs raise theirs.
+std::size_t socket_limit() {
   rlimit descriptors{};
   ::getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur =
-      std::max(descriptors.rlim_cur, std::min<rlim_t>(descriptors.rlim_max, 4 * most_sessions));
+  descriptors.rlim_cur = std::max(descriptors.rlim_cur, std::min(descriptors.rlim_max, wanted_descriptors));
   ::setrlimit(RLIMIT_NOFILE, &descriptors);
-  const auto spare = std::max(descriptors.rlim_cur, keepers_descriptors) - keepers_descriptors;
-  return std::clamp<std::size_t>(spare / 2, 16, most_sessions);
+  return std::clamp(descriptors.rlim_cur, keepers_descriptors + 32, wanted_descriptors) - keepers_descriptors;
 }
 
 }  // namespace
@@ -38,39 +37,50 @@ class Relay::Server {
          Listener listener)
       : keeper_loop_(keeper_loop),
         listener_(std::move(listener)),
-        socket_(std::move(socket)),
-        tls_(server_context(certificate)),
-        shared_{.loop = loop,
-                .upstream = {loop, std::move(route)},
-                .wake = [this](std::uint64_t id) { visit(id, [](Session&) {}); },
-                .tell_keeper = [this](Event event) { tell_keeper(std::move(event)); }} {
-    sweep();
+        shared_{.budget = {.most_sockets = socket_limit()},
+                .tell_keeper = [this](Event event) { tell_keeper(std::move(event)); },
+                .evict_stranger = [this] { return clients_.evict_stranger(); },
+                .pool = &pool_},
+        pool_(loop, scheduler_, shared_.budget, std::move(route)),
+        clients_(loop, scheduler_, shared_.budget, std::move(socket), server_context(certificate),
+                 [this](Downstream& client, StreamId stream, Head head) {
+                   return ApiCall::begin(shared_, client, stream, std::move(head));
+                 }),
+        sweep_timer_(loop, [this] { sweep(); }),
+        abort_timer_(loop, [this] { settle(); }) {
+    sweep_timer_.set_after(sweep_interval);
   }
 
   void set_route(Route route) {
     try {
-      shared_.upstream.set_route(std::move(route));
+      pool_.set_route(std::move(route));
     } catch (const std::runtime_error& error) {
       log::warn("the relay keeps the credentials in use: {}", error.what());
     }
+    settle();
   }
 
   void perform(const Respond& respond) {
-    visit(respond.id.session, [&](Session& session) { session.on_response_from_keeper(respond); });
+    const auto call = shared_.calls.find(respond.id.number);
+    if (call != shared_.calls.end()) call->second->on_response_from_keeper(respond);
+    settle();
   }
 
   void perform(const WriteGate& gate) {
-    // What the last process sent must not be read later, and taken for a standby's.
-    if (shared_.gate.drain != 0 && gate.drain == 0 && !gate.same_process)
-      visit_all([](Session& session) { session.close_client(); });
-    shared_.gate = gate;
+    const auto last = std::exchange(shared_.gate, gate);
+    if (!last) {
+      for (const auto& [number, call] : shared_.calls) call->on_first_gate();
+    } else if (last->drain != 0 && gate.drain == 0 && !gate.same_process) {
+      // What the last process sent must not be read later, and taken for a standby's.
+      for (const auto& [id, client] : clients_.all()) client->close("its process has gone");
+    }
     abort_timer_.set(gate.abort_at);
-    report_if_drained();
+    settle();
   }
 
   void perform(const DropConnections& drop) {
-    shared_.upstream.close_idle_since(drop.silent_since);
-    visit_all([&](Session& session) { session.on_path_lost(drop.silent_since); });
+    pool_.check_alive(drop.silent_since);
+    settle();
   }
 
  private:
@@ -78,77 +88,95 @@ class Relay::Server {
     keeper_loop_.post([this, event = std::move(event)] { listener_.on_event(event); });
   }
 
-  // Every call into a session goes through here, and is followed by whatever that session can then do.
-  void visit(std::uint64_t id, const auto& work) {
-    const auto found = sessions_.find(id);
-    if (found == sessions_.end()) return;
-    work(found->second);
-    if (!found->second.advance()) sessions_.erase(found);
-    report_if_drained();
+  // Follows every event. The fence comes first, also after this process was stopped for a while.
+  void settle() {
+    do {
+      if (shared_.writes_in_flight > 0 && now() >= shared_.gate->abort_at) {
+        for (const auto& [number, call] : shared_.calls) call->on_permit_over();
+      }
+      if (scheduler_.idle()) pool_.advance();
+      if (scheduler_.idle() && shared_.budget.held > Budget::most_held) shed();
+    } while (scheduler_.run_next());
+
+    const auto drain = shared_.gate ? shared_.gate->drain : 0;
+    if (drain != 0 && shared_.writes_in_flight == 0 && std::exchange(drained_, drain) != drain)
+      tell_keeper(WritesDrained{drain});
   }
 
-  void visit_all(const auto& work) {
-    for (auto next = sessions_.begin(); next != sessions_.end();) visit(next++->first, work);
-  }
-
-  void report_if_drained() {
-    if (shared_.gate.drain == drained_ || shared_.gate.drain == 0 || shared_.writes_in_flight > 0) return;
-    drained_ = shared_.gate.drain;
-    tell_keeper(WritesDrained{drained_});
-  }
-
-  void accept() {
-    Fd socket(::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    if (!socket) {
-      if (errno == EMFILE || errno == ENFILE) accept_watch_.on_readable(nullptr);  // until the next sweep
-      return;
+  // Frees an eighth of what may be held. Watches go first, since their clients only watch again, and
+  // connections that carry many exchanges go last.
+  void shed() {
+    struct Holder {
+      int rank;
+      std::size_t held;
+      ApiCall* call;
+      Downstream* client;
+    };
+    constexpr std::size_t trifle = 1 << 10;
+    std::vector<Holder> holders;
+    for (const auto& [number, call] : shared_.calls) {
+      if (call->held() > trifle)
+        holders.push_back({call->is_open_watch() ? 2 : 1, call->held(), call, nullptr});
     }
-    if (sessions_.size() >= session_limit_) {
-      // Strangers cannot keep the controller out.
-      const auto oldest = std::find_if(sessions_.begin(), sessions_.end(),
-                                       [](const auto& entry) { return entry.second.expendable(); });
-      if (oldest == sessions_.end()) return;
-      sessions_.erase(oldest);
+    for (const auto& [id, client] : clients_.all()) {
+      if (client->held() > trifle)
+        holders.push_back({client->multiplexes() ? 0 : 1, client->held(), nullptr, &*client});
     }
-    Owned<SSL> tls(SSL_new(tls_.get()));
-    if (!tls) return;
-    SSL_set_accept_state(tls.get());
-    const auto id = ++last_id_;
-    sessions_.try_emplace(id, shared_, id, std::move(socket), std::move(tls));
-    shared_.wake(id);
+    std::ranges::sort(holders, std::greater(),
+                      [](const Holder& one) { return std::pair(one.rank, one.held); });
+
+    std::size_t left = shared_.budget.held;
+    for (const auto& [rank, held, call, client] : holders) {
+      if (left <= Budget::most_held / 8 * 7) return;
+      left -= held;
+      if (call != nullptr) {
+        call->shed();
+      } else {
+        ++shared_.troubles
+              ["closed with their connections, since the relay holds too much that has not been read"];
+        client->close("it holds too much");
+      }
+    }
   }
 
-  // One timer serves every session's limits, since each timer would take a descriptor.
+  // One timer serves every limit, since each timer would take a descriptor.
   void sweep() {
-    accept_watch_.on_readable([this] { accept(); });
-    shared_.upstream.close_idle_since(now() - longest_idle);
+    const Time time = now();
     shared_.counts.watches = 0;
-    visit_all([this](Session& session) {
-      session.check_limits();
-      shared_.counts.watches += session.watching() ? 1 : 0;
-    });
+    for (const auto& [number, call] : shared_.calls) {
+      call->check_limits(time);
+      shared_.counts.watches += call->watching() ? 1 : 0;
+    }
+    clients_.check_limits(time);
+    pool_.check_limits(time);
+    settle();
+    report(time);
+    sweep_timer_.set_after(sweep_interval);
+  }
 
+  void report(Time time) {
     if (shared_.traffic.requests > 0) tell_keeper(std::exchange(shared_.traffic, {}));
     if (reported_ != shared_.counts) {
       reported_ = shared_.counts;
       keeper_loop_.post([this, counts = reported_] { listener_.on_counts(counts); });
     }
-    sweep_timer_.set_after(sweep_interval);
+    if (shared_.troubles.empty() || time < logged_at_ + log_interval) return;
+    logged_at_ = time;
+    for (const auto& [what, count] : std::exchange(shared_.troubles, {}))
+      log::warn("{} of the controller's requests {} {}", count, count == 1 ? "was" : "were", what);
   }
 
   Loop& keeper_loop_;
   const Listener listener_;
-  const Fd socket_;
-  const Owned<SSL_CTX> tls_;
-  const std::size_t session_limit_ = session_limit();
   Shared shared_;
-  std::map<std::uint64_t, Session> sessions_;
-  std::uint64_t last_id_ = 0;
+  Scheduler scheduler_{[this] { settle(); }};
+  Pool pool_;
+  Clients clients_;
   std::uint64_t drained_ = 0;
   Counts reported_;
-  FdWatch accept_watch_{shared_.loop, socket_.get()};
-  Timer sweep_timer_{shared_.loop, [this] { sweep(); }};
-  Timer abort_timer_{shared_.loop, [this] { visit_all([](Session&) {}); }};
+  Time logged_at_ = long_ago;
+  Timer sweep_timer_;
+  Timer abort_timer_;
 };
 
 Relay::Relay(Loop& keeper_loop, Fd socket, const kube::TlsFiles& certificate, Route route, Listener listener)

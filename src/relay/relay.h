@@ -22,7 +22,7 @@ class Relay {
     std::function<void(const Counts&)> on_counts;
   };
 
-  // `socket` listens already. Writes are refused until the first WriteGate.
+  // `socket` listens already. Writes wait for the first WriteGate.
   Relay(Loop& keeper_loop, Fd socket, const kube::TlsFiles& certificate, Route route, Listener listener);
   ~Relay();
 

@@ -1,7 +1,6 @@
 #include <doctest/doctest.h>
 
 #include "relay/lease_body.h"
-#include "relay/watch_events.h"
 #include "support/files.h"
 
 namespace leasekeeper::relay {
@@ -41,22 +40,6 @@ TEST_CASE("relay: a Lease in protobuf gives its holder, duration and labels") {
   CHECK(lease.write->metadata ==
         R"({"labels":{"a":"b"},"ownerReferences":[{"controller":true,"kind":"Pod"}]})");
   for (std::size_t size = 0; size < body.size(); ++size) CHECK_FALSE(read(body.substr(0, size)).write);
-}
-
-TEST_CASE("relay: a watch stands between events only after a whole one") {
-  WatchEvents json("application/json");
-  json.take("{}\n{");
-  CHECK_FALSE(json.between_events());
-  json.take("}\n");
-  CHECK(json.between_events());
-
-  WatchEvents framed("application/vnd.kubernetes.protobuf;stream=watch");
-  for (const char byte : std::string_view("\0\0\0\2\n", 5)) {
-    framed.take({&byte, 1});
-    CHECK_FALSE(framed.between_events());
-  }
-  framed.take("x");
-  CHECK(framed.between_events());
 }
 
 }  // namespace

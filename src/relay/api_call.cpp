@@ -1,0 +1,317 @@
+#include "relay/api_call.h"
+
+#include <openssl/crypto.h>
+
+#include <utility>
+
+#include "kube/lease_json.h"
+#include "kube/names.h"
+#include "relay/certificate.h"
+#include "relay/lease_body.h"
+
+namespace leasekeeper::relay {
+namespace {
+
+constexpr Duration held_watch_limit = 5min;
+constexpr Duration first_gate_limit = 2s;
+constexpr std::uint64_t largest_request = 32 << 20;  // the API server takes 3 MiB, but can proxy more
+constexpr std::size_t most_copied = Budget::most_held / 4;
+constexpr int most_declines = 3;
+
+std::string_view bearer_token(const Head& head) {
+  const std::string_view value = head.authorization;
+  return value.starts_with("Bearer ") || value.starts_with("bearer ") ? value.substr(value.find(' ') + 1)
+                                                                      : "";
+}
+
+bool is_same_secret(std::string_view a, std::string_view b) {
+  return !a.empty() && a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
+}  // namespace
+
+std::shared_ptr<Exchange> ApiCall::begin(Shared& shared, Downstream& client, StreamId stream, Head head) {
+  const auto call = std::make_shared<ApiCall>(shared, client, stream, std::move(head));
+  if (!call->request.method.empty()) call->admit(client);
+  return call;
+}
+
+ApiCall::ApiCall(Shared& shared, Downstream& client, StreamId stream, Head head)
+    : Exchange(shared.budget, client, stream, std::move(head)),
+      shared_(shared),
+      id_{client.id, ++shared.last_number},
+      api_(classify(request.method, request.target, !request.upgrade.empty())),
+      kept_(shared.budget.held, request.size()),
+      multiplexed_(client.multiplexes()) {
+  fenced = api_.writes;
+  shared_.calls.emplace_hint(shared_.calls.end(), id_.number, this);
+}
+
+ApiCall::~ApiCall() { shared_.calls.erase(id_.number); }
+
+void ApiCall::enter(Stage stage) {
+  stage_ = stage;
+  since_ = now();
+}
+
+// The request
+
+void ApiCall::admit(Downstream& client) {
+  const auto token = bearer_token(request);
+  lent_ = is_same_secret(token, route().lent_token);
+  // A table, as kubectl asks for, is not something that the keeper can give.
+  const bool for_lease =
+      !api_.lease_namespace.empty() && request.field("accept").find("as=") == std::string::npos;
+  const bool from_controller = lent_ || ((for_lease || !client.is_controller) && !token.empty() &&
+                                         route().own_tokens.contains(sha256(token)));
+  client.is_controller |= from_controller;
+  const bool for_keeper = for_lease && from_controller;
+
+  const auto share = for_keeper        ? Budget::for_lease
+                     : api_.is_watch() ? Budget::for_watch
+                                       : Budget::for_request;
+  if (!shared_.budget.allows(share) && !(client.is_controller && shared_.evict_stranger()))
+    return on_no_room();
+  if (request.length > (for_keeper ? largest_lease : largest_request))
+    return refuse(413, "RequestEntityTooLarge", "the request is over the relay's limit");
+  if (for_keeper) return enter(Stage::lease_body);
+  if (for_lease) passed_because_ = "its credentials are not the keeper's";
+  pass_on();
+}
+
+void ApiCall::on_no_room() {
+  if (over()) return;
+  ++shared_.troubles["refused, since the relay is at its limit of memory or open files"];
+  last_on_connection = true;
+  refuse(429, "TooManyRequests", "the relay is full: too many watches and requests are open", true);
+}
+
+void ApiCall::on_request_data(std::string_view bytes) {
+  if (over()) return;
+  body_moved_ = now();
+  if (stage_ != Stage::lease_body) {
+    Exchange::on_request_data(bytes);
+    has_whole_body_ &= shared_.budget.held < most_copied;
+  }
+  has_whole_body_ ? void(body_ += bytes) : std::string().swap(body_);
+  kept_.set(request.size() + body_.capacity());
+  if (stage_ == Stage::lease_body && body_.size() > largest_lease)
+    refuse(413, "RequestEntityTooLarge", "the request is over the relay's limit");
+}
+
+void ApiCall::on_request_end() {
+  Exchange::on_request_end();
+  if (stage_ == Stage::lease_body && !over()) ask_keeper();
+}
+
+// A write that is whole is still seen to its end, since the fence has to know when it can no longer land.
+void ApiCall::on_client_gone() {
+  Exchange::on_client_gone();
+  if (!over() && !(in_flight_ && upload.ended)) cut_off();
+}
+
+// A Lease
+
+void ApiCall::ask_keeper() {
+  enter(Stage::with_keeper);
+  std::optional<LeaseRequest::Write> write;
+  if (api_.writes) {
+    auto read = read_lease_body(api_, request.field("content-type"), body_);
+    api_.lease_name = std::move(read.name);
+    passed_because_ = problem_ = std::move(read.problem);
+    write = std::move(read.write);
+    if (!write) return on_response_from_keeper({id_});
+  }
+  if (!kube::lease_name_problem(api_.lease_name).empty()) return on_response_from_keeper({id_});
+  shared_.tell_keeper(
+      LeaseRequest{id_, {api_.lease_namespace, api_.lease_name}, std::move(write), api_.timeout});
+}
+
+void ApiCall::on_response_from_keeper(const Respond& respond) {
+  if (stage_ != Stage::with_keeper || over()) return;
+  enter(Stage::with_pool);
+  if (respond.lease) {
+    return reply(api_.verb == "create" ? 201 : 200,
+                 kube::encode_lease(*respond.lease, api_.lease_namespace, api_.lease_name), false);
+  }
+  if (!respond.conflict.empty())
+    return refuse(409, api_.verb == "create" ? "AlreadyExists" : "Conflict", respond.conflict);
+  if (!body_.empty()) request.length = body_.size();
+  upload.append(body_);
+  pass_on();
+}
+
+// The write fence
+
+void ApiCall::pass_on() {
+  if (api_.writes && !shared_.gate) return enter(Stage::before_gate);
+  enter(Stage::with_pool);
+  if (passes_fence()) shared_.pool->send(shared_from_this(), lent_);
+}
+
+void ApiCall::on_first_gate() {
+  if (stage_ == Stage::before_gate && !over()) pass_on();
+}
+
+bool ApiCall::passes_fence() {
+  if (!api_.writes || (shared_.gate && now() < shared_.gate->admit_until)) return true;
+  ++shared_.counts.refused_writes;
+  refuse(503, "ServiceUnavailable", "the write was not sent, because the controller has no permit to lead",
+         true);
+  return false;
+}
+
+// Checked again just before the request is sent, however long it has waited.
+bool ApiCall::may_send() {
+  if (!passes_fence()) return false;
+  enter(Stage::sent);
+  in_flight_ = api_.writes;
+  shared_.writes_in_flight += in_flight_ ? 1 : 0;
+  return true;
+}
+
+void ApiCall::on_permit_over() {
+  if (in_flight_) recall("the controller's permit has ended");
+}
+
+void ApiCall::recall(const std::string& why) {
+  ++shared_.troubles["given up, since " + why];
+  recalled = true;
+  refuse(502, "InternalError", "the write was given up, and may or may not have been made, because " + why);
+}
+
+// The write is no longer in flight.
+void ApiCall::land() {
+  if (std::exchange(in_flight_, false)) --shared_.writes_in_flight;
+}
+
+std::string ApiCall::credentials() const {
+  if (lent_) return route().own_headers;
+  return request.authorization.empty() ? "" : "Authorization: " + request.authorization + "\r\n";
+}
+
+// The response
+
+void ApiCall::on_response(Head head) {
+  const int status = head.status;
+  land();
+  count(status);
+  if (api_.verb == "get" && !api_.long_running)
+    shared_.traffic.slowest_get = std::max(shared_.traffic.slowest_get, now() - since_);
+  shared_.traffic.throttled |= status == 429 && !api_.eviction;
+  if (api_.writes && status / 100 == 2 && !passed_because_.empty())
+    shared_.traffic.passed_write = {{api_.lease_namespace, api_.lease_name}, std::string(passed_because_)};
+  forget_request();
+  Exchange::on_response(std::move(head));
+  if (client() == nullptr) cut_off();
+}
+
+void ApiCall::reply(int status, std::string_view body, bool retry) {
+  count(status);
+  Exchange::reply(status, body, retry);
+}
+
+// Every call comes here once, however it ends.
+void ApiCall::on_over() {
+  land();
+  forget_request();
+  if (stage_ == Stage::with_keeper) shared_.tell_keeper(LeaseRequestGone{id_});
+}
+
+// A watch lasts for minutes, and needs these no more.
+void ApiCall::forget_request() {
+  for (auto* text : {&request.target, &request.lines, &request.authorization, &body_})
+    std::string().swap(*text);
+  has_whole_body_ = false;
+  kept_.set(0);
+}
+
+void ApiCall::count(int status) {
+  ++shared_.traffic.requests;
+  ++shared_.counts.requests[{api_.verb, status}];
+}
+
+// Failures
+
+// A watch waits. Any error but "connection refused", which the relay cannot give, would make an informer list
+// everything again.
+void ApiCall::on_unreachable(const std::string& why, bool hung_up) {
+  if (over()) return;
+  if (route().observe_only || (hung_up && !api_.writes && !api_.is_watch())) return on_lost(why);
+  if (!api_.is_watch()) refuse(503, "ServiceUnavailable", "cannot reach the API server: " + why);
+}
+
+void ApiCall::on_quiet(const std::string& why) {
+  if (api_.is_watch() && !route().observe_only) on_lost(why);
+}
+
+void ApiCall::on_lost(const std::string& why) {
+  if (over()) return;
+  ++shared_.troubles["cut short on the way to the API server: " + why];
+  if (response.status == 0 && (route().observe_only || api_.writes || !multiplexed_)) count(0);
+  if (route().observe_only) {
+    if (client() != nullptr) client()->close(why);
+    return cut_off();
+  }
+  if (is_open_watch() || (api_.is_watch() && is_tunnel())) {
+    // As the API server would end it, so that the client watches again from its last version. Part of an
+    // event is never taken for a whole one.
+    ++shared_.counts.ended_watches;
+    return end_response();
+  }
+  if (api_.writes || !multiplexed_) return cut_off();
+  // client-go sends a read again when its connection breaks, but not when its stream does. Its connection
+  // carries others, so Retry-After asks for the same. After a 429 an informer does not list again.
+  api_.is_watch() ? refuse(429, "TooManyRequests", "no reply from the API server: " + why, true)
+                  : refuse(503, "ServiceUnavailable", "no reply from the API server: " + why, true);
+}
+
+void ApiCall::on_reset(const std::string& why) {
+  ++shared_.troubles["cut short by the API server: " + why];
+  if (response.status == 0) count(0);
+  cut_off();
+}
+
+// As after a GOAWAY. An HTTP/1.1 client would never have seen that, so the relay sends the request again.
+void ApiCall::on_declined(const std::string& why) {
+  land();
+  if (!has_whole_body_ || ++declined_ > most_declines)
+    return refuse(503, "ServiceUnavailable", "the API server did not take the request: " + why, true);
+  upload.clear();
+  upload.append(body_);
+  pass_on();
+}
+
+void ApiCall::shed() {
+  const std::string why = "the relay holds too much that has not been read";
+  if (in_flight_) return recall(why);
+  ++shared_.troubles["ended, since " + why];
+  upload.clear();
+  if (response.status == 0) return refuse(429, "TooManyRequests", why, true);
+  download.clear();
+  if (!is_open_watch()) return cut_off();
+  shared_.counts.ended_watches += over() ? 0 : 1;
+  end_response();
+  wake_client();
+}
+
+void ApiCall::check_limits(Time time) {
+  if (over()) return;
+  if (!upload.empty()) body_moved_ = time;
+  const Duration waited = time - since_;
+  if (!upload.ended && time >= body_moved_ + Downstream::stall_limit) {
+    refuse(408, "Timeout", "the request's body has stalled");
+  } else if (stage_ == Stage::before_gate && waited >= first_gate_limit) {
+    passes_fence();
+  } else if (stage_ == Stage::with_pool && passes_fence()) {
+    if (api_.is_watch() && !route().observe_only) {
+      if (waited >= held_watch_limit) refuse(429, "TooManyRequests", "cannot reach the API server", true);
+    } else if (waited >= Dialler::timeout) {
+      on_unreachable("no connection within " + format_duration(Dialler::timeout), false);
+    }
+  } else if (in_flight_ && client() == nullptr && waited >= Upstream::response_limit) {
+    recall("the client has left and the API server does not answer");
+  }
+}
+
+}  // namespace leasekeeper::relay

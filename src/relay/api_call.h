@@ -1,0 +1,81 @@
+#pragma once
+
+#include "relay/api_request.h"
+#include "relay/shared.h"
+
+namespace leasekeeper::relay {
+
+// What is Kubernetes about an exchange, in whichever version of HTTP: whose credentials it has, the keeper's
+// say on a Lease, the write fence, the life of a watch, and how a failure looks to the client. A request that
+// may have reached the API server is never sent again.
+class ApiCall final : public Exchange {
+ public:
+  // `head` is empty for a request that could not be read, which its connection goes on to refuse.
+  static std::shared_ptr<Exchange> begin(Shared& shared, Downstream& client, StreamId stream, Head head);
+
+  ApiCall(Shared& shared, Downstream& client, StreamId stream, Head head);
+  ~ApiCall() override;
+
+  void on_response_from_keeper(const Respond& respond);
+  void on_first_gate();
+  void on_permit_over();
+  void check_limits(Time time);
+
+  bool watching() const { return api_.is_watch() && !over(); }
+  bool is_open_watch() const { return api_.is_watch() && response.status == 200; }
+  std::size_t held() const { return upload.held() + download.held() + kept_.amount(); }
+  void shed();  // gives that memory up
+
+ private:
+  enum class Stage {
+    lease_body,  // reading a call on a Lease, which the keeper needs whole
+    with_keeper,
+    before_gate,  // a write, while a keeper that has just started finds out whether it leads
+    with_pool,
+    sent,
+  };
+
+  void on_request_data(std::string_view bytes) override;
+  void on_request_end() override;
+  void on_client_gone() override;
+  bool may_send() override;
+  void on_unreachable(const std::string& why, bool hung_up) override;
+  void on_no_room() override;
+  std::string credentials() const override;
+  void on_response(Head head) override;
+  void on_quiet(const std::string& why) override;
+  void on_lost(const std::string& why) override;
+  void on_reset(const std::string& why) override;
+  void on_declined(const std::string& why) override;
+  void reply(int status, std::string_view body, bool retry) override;
+  void on_over() override;
+
+  void admit(Downstream& client);
+  void ask_keeper();
+  void pass_on();
+  bool passes_fence();
+  void recall(const std::string& why);
+  void land();
+  void enter(Stage stage);
+  void count(int status);
+  void forget_request();
+  const Route& route() const { return shared_.pool->route(); }
+
+  Shared& shared_;
+  const RequestId id_;
+  ApiRequest api_;
+  Stage stage_ = Stage::with_pool;
+  Time since_ = now();        // of the stage
+  Time body_moved_ = since_;  // the request's
+  std::string body_;          // a copy of that, for the keeper, and in case the server declines the request
+  Charge kept_;               // for it and the head
+  std::string_view passed_because_;  // why a write of a Lease goes on without a word to the keeper
+  std::string problem_;
+  int declined_ = 0;
+  const bool multiplexed_;
+  bool lent_ = false;
+  bool has_whole_body_ = true;
+  bool in_flight_ = false;
+};
+
+}  // namespace leasekeeper::relay

@@ -1,0 +1,153 @@
+#include "relay/http2_upstream.h"
+
+#include <utility>
+
+namespace leasekeeper::relay {
+namespace {
+
+// What the server may send that the client has not taken. The first is all that an unread watch costs, and
+// the second fills a link of 50 ms at 40 MB/s.
+constexpr std::size_t narrow_window = 32 << 10;
+constexpr std::size_t wide_window = 2 << 20;
+constexpr std::size_t most_wide_windows = Budget::most_held / 2 / wide_window;
+
+constexpr Duration idle_limit = 80s;     // the API server closes a connection after 90
+constexpr Duration slow_reply = 1s;      // after which a ping asks whether it is the connection
+constexpr Duration shortest_doubt = 2s;  // after which another connection is tried
+
+}  // namespace
+
+Http2Upstream::Http2Upstream(Scheduler& scheduler, Budget& budget, std::unique_ptr<Socket> socket)
+    : Upstream(scheduler, std::move(socket)),
+      Http2Session(
+          Role::client, budget,
+          {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, narrow_window}}),
+      budget_(budget) {}
+
+bool Http2Upstream::has_room() const {
+  return !overtaken_ && nghttp2_session_check_request_allowed(session()) != 0 &&
+         streams_.size() <
+             nghttp2_session_get_remote_settings(session(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
+}
+
+void Http2Upstream::send(std::shared_ptr<Exchange> exchange, const Origin& origin) {
+  const Head& head = exchange->request;
+  const auto path = origin.path + head.target;
+  const auto credentials = exchange->credentials();
+  Fields fields;
+  fields.add(":method", head.method);
+  fields.add(":scheme", "https");
+  fields.add(":authority", origin.authority);
+  fields.add(":path", path);
+  for_each_field(credentials,
+                 [&](std::string_view name, std::string_view value) { fields.add(name, value); });
+  fields.add(head);
+  const StreamId id = nghttp2_submit_request(session(), nullptr, fields.all.data(), fields.all.size(),
+                                             provider_for(exchange->upload), nullptr);
+  if (id < 0) return exchange->on_declined(nghttp2_strerror(id));
+
+  if (exchange->fenced) socket_->discard_unsent(true);
+  exchange->attach(*this, id);
+  streams_[id].exchange = std::move(exchange);
+  used_at_ = now();
+  asked_at_ = std::min(asked_at_, used_at_);
+  wake();
+}
+
+// A write is recalled by resetting its stream. But that follows the write on the wire, so while any of the
+// write is still on this node, only a reset of the whole connection keeps it from arriving late.
+void Http2Upstream::notice(StreamId id) {
+  const Stream* stream = find(id);
+  if (stream != nullptr && stream->exchange->recalled && !closing() && socket_->delivered() < writes_end_)
+    close("it was reset, to recall a write that it had not delivered");
+  note(id);
+  wake();
+}
+
+void Http2Upstream::advance() {
+  if (auto why = exchange_frames(*socket_)) close(std::move(*why));
+  if (std::exchange(wrote_fenced_, false)) writes_end_ = socket_->written();
+
+  const Time heard = socket_->last_input();
+  if (heard > asked_at_) asked_at_ = never;
+  if (heard <= pinged_at_) return;
+  round_trip_ = heard - std::exchange(pinged_at_, never);
+  overtaken_ = false;
+}
+
+void Http2Upstream::on_head(StreamId id, Head head, bool too_long) {
+  Stream* stream = find(id);
+  if (stream == nullptr || stream->exchange->over() || stream->exchange->response.status != 0) return;
+  if (too_long) return stream->exchange->on_reset("the reply's head is over the relay's limit");
+  if (head.status >= 200) stream->exchange->on_response(std::move(head));
+}
+
+void Http2Upstream::on_close(StreamId id, const Stream& stream, std::uint32_t error) {
+  wide_.erase(id);
+  Exchange& exchange = *stream.exchange;
+  exchange.detach();
+  if (exchange.over()) return;
+  const auto why = std::string("the stream was reset: ") + nghttp2_http2_strerror(error);
+  // nghttp2 also says this of the streams that came too late for a GOAWAY.
+  if (error == NGHTTP2_REFUSED_STREAM && exchange.response.status == 0) return exchange.on_declined(why);
+  exchange.on_reset(why);
+}
+
+void Http2Upstream::update(StreamId id, Stream& stream) {
+  const Exchange& exchange = *stream.exchange;
+  if (exchange.over()) return reset(id, stream, NGHTTP2_CANCEL);
+  resume(id, stream);
+  if (stream.received >= narrow_window / 2 && exchange.download.empty() &&
+      budget_.wide_windows < most_wide_windows)
+    wide_.try_emplace(id, budget_.wide_windows, 1);
+  open_window(id, wide_.contains(id) ? wide_window : narrow_window, exchange.download);
+}
+
+void Http2Upstream::ping() {
+  if (pinged_at_ != never) return;
+  pinged_at_ = now();
+  nghttp2_submit_ping(session(), NGHTTP2_FLAG_NONE, nullptr);
+  wake();
+}
+
+void Http2Upstream::check_alive(Time silent_since) {
+  if (socket_->last_input() < silent_since) ping();
+}
+
+Time Http2Upstream::in_doubt_since(Time time) const {
+  return time - std::max(shortest_doubt, 2 * round_trip_) >= pinged_at_ ? pinged_at_ : never;
+}
+
+void Http2Upstream::on_overtaken() {
+  if (!std::exchange(overtaken_, true)) end_watches("a ping had no answer, where a new connection had one");
+}
+
+void Http2Upstream::end_watches(const std::string& why) {
+  for (const auto& [id, stream] : streams_) stream.exchange->on_quiet(why);
+}
+
+void Http2Upstream::check_limits(Time time) {
+  for (auto& [id, stream] : streams_) {
+    if (std::exchange(stream.received, 0) < narrow_window / 2 && stream.exchange->download.empty())
+      wide_.erase(id);
+  }
+  if (!streams_.empty()) used_at_ = time;
+  if (time >= used_at_ + idle_limit) return close("it was idle");
+
+  const Duration silent = time - socket_->last_input();
+  if (silent >= ping_after || time - slow_reply >= asked_at_) ping();
+  if (time - ping_limit < pinged_at_) return;
+  if (overtaken_ || silent >= dead_limit) return close("a ping had no answer");
+  // The watches will be opened again at once, and must not come back to this connection.
+  if (silent >= quiet_limit && !std::exchange(retired, true)) end_watches("a ping had no answer");
+}
+
+void Http2Upstream::let_go(const std::string& why) {
+  wide_.clear();
+  for (const auto& [id, stream] : std::exchange(streams_, {})) {
+    stream.exchange->detach();
+    stream.exchange->on_lost(why);
+  }
+}
+
+}  // namespace leasekeeper::relay
