@@ -248,28 +248,37 @@ void ApiCall::on_quiet(const std::string& why) {
 void ApiCall::on_lost(const std::string& why) {
   if (over()) return;
   ++shared_.troubles["cut short on the way to the API server: " + why];
-  if (response.status == 0 && (route().observe_only || api_.writes || !multiplexed_)) count(0);
+  const auto message = "no reply from the API server: " + why;
   if (route().observe_only) {
     if (client() != nullptr) client()->close(why);
-    return cut_off();
-  }
-  if (is_open_watch() || (api_.is_watch() && is_tunnel())) {
+    cut_off();
+  } else if (is_open_watch() || (api_.is_watch() && is_tunnel())) {
     // As the API server would end it, so that the client watches again from its last version. Part of an
     // event is never taken for a whole one.
     ++shared_.counts.ended_watches;
-    return end_response();
+    end_response();
+  } else if (multiplexed_ && !api_.writes) {
+    // client-go sends a read again when its connection breaks, but not when its stream does. This connection
+    // carries others, so Retry-After asks for the same. After a 429 an informer does not list again.
+    api_.is_watch() ? refuse(429, "TooManyRequests", message, true)
+                    : refuse(503, "ServiceUnavailable", message, true);
+  } else {
+    fail(why);
   }
-  if (api_.writes || !multiplexed_) return cut_off();
-  // client-go sends a read again when its connection breaks, but not when its stream does. Its connection
-  // carries others, so Retry-After asks for the same. After a 429 an informer does not list again.
-  api_.is_watch() ? refuse(429, "TooManyRequests", "no reply from the API server: " + why, true)
-                  : refuse(503, "ServiceUnavailable", "no reply from the API server: " + why, true);
+}
+
+// The client's stream or connection breaks, as it would without the relay.
+void ApiCall::fail(const std::string& why) {
+  // But libcurl and OkHttp take a connection that closes for a stale one, and send even these again.
+  if (!multiplexed_ && (request.method == "POST" || request.method == "PATCH"))
+    return refuse(502, "InternalError", "no reply from the API server: " + why);
+  if (response.status == 0) count(0);
+  cut_off();
 }
 
 void ApiCall::on_reset(const std::string& why) {
   ++shared_.troubles["cut short by the API server: " + why];
-  if (response.status == 0) count(0);
-  cut_off();
+  fail(why);
 }
 
 // As after a GOAWAY. An HTTP/1.1 client would never have seen that, so the relay sends the request again.

@@ -55,6 +55,7 @@ class ApiCall final : public Exchange {
   void pass_on();
   bool passes_fence();
   void recall(const std::string& why);
+  void fail(const std::string& why);
   void land();
   void enter(Stage stage);
   void count(int status);

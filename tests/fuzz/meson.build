@@ -34,6 +34,8 @@ fuzzed = {
     'relay/api_request.cpp',
     'relay/http_parser.cpp',
     'relay/lease_body.cpp',
+    'relay/message.cpp',
+    'relay/websocket.cpp',
   ],
   'watch': lease_sources + ['base/string_tools.cpp', 'kube/watch_stream.cpp'],
 }

@@ -6,7 +6,7 @@
 #include "kube/names.h"
 #include "relay/http_parser.h"
 #include "relay/lease_body.h"
-#include "relay/watch_events.h"
+#include "relay/websocket.h"
 
 namespace leasekeeper::relay {
 namespace {
@@ -41,26 +41,44 @@ void check_request(std::string_view input) {
   if (!whole.parser.done()) return;
   const Head& head = whole.parser.head();
   EXPECT(!cut.parser.done() || (cut.body == whole.body && cut.parser.head().lines == head.lines));
-  for (const auto* text : {&head.method, &head.target, &head.authorization})
+  for (const auto* text : {&head.method, &head.target, &head.authorization, &head.upgrade})
     EXPECT(text->find_first_of("\r\n") == std::string::npos);
   EXPECT(head.lines.find("\n\r") == std::string::npos && head.lines.find("\n\n") == std::string::npos);
 
-  const auto request = classify(head.method, head.target, head.upgrade);
-  if (!request.lease_namespace.empty()) check_lease(request, head.content_type, whole.body);
+  std::string lines;
+  for_each_field(head.lines, [&](std::string_view name, std::string_view value) {
+    lines.append(name).append(": ").append(value).append("\r\n");
+  });
+  EXPECT(lines == head.lines);
+
+  const auto request = classify(head.method, head.target, !head.upgrade.empty());
+  if (!request.lease_namespace.empty()) check_lease(request, head.field("content-type"), whole.body);
+}
+
+// What is passed on is what came, but for an unfinished header and the one pong.
+void check_frames(std::string_view input) {
+  WebSocketFrames plain, whole, cut;
+  std::string from_plain, from_whole, from_cut;
+  plain.pass(input, from_plain);
+  EXPECT(input.starts_with(from_plain) && input.size() - from_plain.size() < 14);
+
+  whole.expect_pong();
+  cut.expect_pong();
+  whole.pass(input, from_whole);
+  fuzz::in_pieces(input, [&](std::string_view piece) {
+    cut.pass(piece, from_cut);
+    return true;
+  });
+  EXPECT(from_whole == from_cut && whole.between_frames() == cut.between_frames());
+  EXPECT(from_whole == from_plain || from_whole.size() + 2 == from_plain.size());
 }
 
 void check(std::string_view input) {
   check_request(input);
   for (const auto* type : {"application/vnd.kubernetes.protobuf", "application/apply-patch+yaml"}) {
     check_lease({.verb = "update", .lease_name = "lease", .forced = true}, type, input);
-    WatchEvents whole(type), cut(type);
-    whole.take(input);
-    fuzz::in_pieces(input, [&](std::string_view piece) {
-      cut.take(piece);
-      return true;
-    });
-    EXPECT(whole.between_events() == cut.between_events());
   }
+  check_frames(input);
 }
 
 }  // namespace

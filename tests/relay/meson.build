@@ -1,1 +1,1 @@
-unit_sources += files('request_test.cpp')
+unit_sources += files('relay_test.cpp', 'request_test.cpp')

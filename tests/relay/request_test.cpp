@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "relay/lease_body.h"
+#include "relay/websocket.h"
 #include "support/files.h"
 
 namespace leasekeeper::relay {
@@ -16,6 +17,9 @@ TEST_CASE("relay: a request's verb is the API server's") {
   CHECK(classify("GET", "/apis/apps/v1/watch/namespaces/n/deployments", false).verb == "watch");
   CHECK(classify("GET", "/api/v1/namespaces/n/pods/p/exec", true).writes);
   CHECK(classify("GET", "/api/v1/namespaces/n/pods/p/log", false).long_running);
+  CHECK(classify("GET", "/api/v1/pods?watch=true", true).is_watch());
+  CHECK_FALSE(classify("GET", "/api/v1/pods?watch=true", true).writes);
+  CHECK(classify("GET", "/api/v1/namespaces/n/pods/p/exec?watch=true", true).writes);
   CHECK(classify("BREW", "/api/v1/pods", false).verb == "other");
 }
 
@@ -40,6 +44,19 @@ TEST_CASE("relay: a Lease in protobuf gives its holder, duration and labels") {
   CHECK(lease.write->metadata ==
         R"({"labels":{"a":"b"},"ownerReferences":[{"controller":true,"kind":"Pod"}]})");
   for (std::size_t size = 0; size < body.size(); ++size) CHECK_FALSE(read(body.substr(0, size)).write);
+}
+
+TEST_CASE("relay: a WebSocket passes unchanged, but for the answer to the relay's own ping") {
+  const std::string pong("\x8a\0", 2);
+  const std::string text = std::string("\x81\x7e\x01\0", 4) + pong + std::string(254, 'x');
+  WebSocketFrames frames;
+  frames.expect_pong();
+  std::string out;
+  for (const char byte : text + pong + pong) {
+    frames.pass({&byte, 1}, out);
+    CHECK(frames.between_frames() == (out.empty() || out.size() >= text.size()));
+  }
+  CHECK(out == text + pong);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-support_needs = [base_dep, curl, dependency('openssl')]
+support_needs = [base_dep, curl, libnghttp2, dependency('openssl')]
 support_library = static_library(
   'support',
   files(
@@ -9,6 +9,7 @@ support_library = static_library(
     'files.cpp',
     'growing_file.cpp',
     'http.cpp',
+    'http2.cpp',
     'http_server.cpp',
     'operator.cpp',
     'process.cpp',

@@ -122,6 +122,7 @@ struct Proxy::Relay {
     Fd client = accept_from(listener->socket);
     if (!client) return;
     ++accepted;
+    if (hangs_up) return;
     if (Fd server = connect_to(target_port)) {
       connections.emplace_back(loop, std::move(client), std::move(server), [this](auto& c) { pump(c); });
     }
@@ -164,6 +165,7 @@ struct Proxy::Relay {
   std::optional<End> listener;
   std::list<Connection> connections;
   bool stalled = false;
+  bool hangs_up = false;
   Duration delay{};
   std::atomic<int> accepted = 0;
   std::atomic<std::size_t> bytes_from_server = 0;
@@ -178,6 +180,12 @@ std::string Proxy::url() const { return "https://" + address(relay_->port, relay
 int Proxy::connections_accepted() const { return relay_->accepted; }
 std::size_t Proxy::bytes_from_server() const { return relay_->bytes_from_server; }
 
+int Proxy::connections_open() const {
+  std::size_t count = 0;
+  relay_->change([&] { count = relay_->connections.size(); });
+  return static_cast<int>(count);
+}
+
 void Proxy::stall() {
   relay_->change([this] { relay_->stalled = true; });
 }
@@ -185,6 +193,13 @@ void Proxy::stall() {
 void Proxy::refuse() {
   relay_->change([this] {
     relay_->listener.reset();
+    relay_->connections.clear();
+  });
+}
+
+void Proxy::hang_up() {
+  relay_->change([this] {
+    relay_->hangs_up = true;
     relay_->connections.clear();
   });
 }
@@ -202,6 +217,7 @@ void Proxy::hold_replies() {
 void Proxy::heal() {
   relay_->change([this] {
     relay_->stalled = false;
+    relay_->hangs_up = false;
     relay_->delay = 0s;
     for (auto& connection : relay_->connections) connection.held = false;
     relay_->listen();

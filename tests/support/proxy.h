@@ -21,6 +21,7 @@ class Proxy {
   // These last until heal().
   void stall();                        // nothing passes either way; it is all delivered afterwards
   void refuse();                       // open connections are closed and new ones refused
+  void hang_up();                      // the same, but new ones are accepted first, and so are counted
   void delay_replies(Duration delay);  // every byte from the server, TLS handshakes too
   void hold_replies();                 // on the connections open now, whose requests still pass
   void heal();
@@ -33,6 +34,7 @@ class Proxy {
   void route_to(int target_port);
 
   int connections_accepted() const;
+  int connections_open() const;
   std::size_t bytes_from_server() const;
 
  private:

@@ -1,10 +1,12 @@
 #include "support/tls_client.h"
 
 #include <openssl/ssl.h>
+#include <sys/socket.h>
 
 #include <stdexcept>
 
 #include "support/files.h"
+#include "support/wait.h"
 
 namespace leasekeeper::support {
 namespace {
@@ -18,6 +20,8 @@ SSL* new_tls() {
 }  // namespace
 
 TlsClient::TlsClient(int port) : socket_(connect_to(port)), tls_(new_tls(), SSL_free) {
+  const timeval limit{.tv_sec = 2 * patience / 1s};
+  ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
   SSL_set_fd(tls_.get(), socket_.get());
   SSL_connect(tls_.get());
 }

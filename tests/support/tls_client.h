@@ -15,7 +15,7 @@ class TlsClient {
   explicit TlsClient(int port);
 
   TlsClient& send(std::string_view bytes);
-  std::string read_until(std::string_view text = "never");  // or until the connection closes
+  std::string read_until(std::string_view text = "never");  // or until it closes, or is silent for 90 s
   void skip(std::size_t bytes);
 
  private:
