@@ -39,5 +39,6 @@ e2e_sources = files(
   'stuck_test.cpp',
   'supervision_test.cpp',
   'truth_test.cpp',
+  'twin_relay_test.cpp',
   'usage_test.cpp',
 )

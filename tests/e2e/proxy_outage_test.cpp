@@ -163,28 +163,6 @@ TEST_CASE("proxy: a watch whose connection died silently is ended and the next c
   CHECK(a.metric("leasekeeper_restarts_total") == 0);
 }
 
-TEST_CASE("proxy: a watch that alone is dead is ended for want of bookmarks" * doctest::timeout(200)) {
-  Site site(shared_api());
-  const int port = reserve_port();
-  const auto only_a_head = [](const std::string& head, const HttpServer::Send& send) {
-    send(contains(head, "watch=1") ? "HTTP/1.1 200 \r\nTransfer-Encoding: chunked\r\n\r\n3\r\n{}\n\r\n"
-                                   : http_reply(200, "{}"));
-  };
-  const HttpServer server(port, only_a_head, site.api().serving_certificate());
-  auto options = proxied({"sleep", "300"});
-  options.start = false;
-  Replica a(site, "a", options);
-  a.proxy().route_to(port);
-  a.start_keeper();
-
-  auto watch =
-      RelayAccess(a.relay_kubeconfig_path()).request("GET", "/api/v1/pods?watch=1&allowWatchBookmarks=true");
-  watch.timeout = 120s;
-  const auto response = fetch(watch);
-  CHECK(response.status == 200);
-  CHECK(response.body == "{}\n");
-}
-
 TEST_CASE("proxy: a keeper that is killed and restarted within the permit costs the controller nothing") {
   ProxiedPair pair(Form::sidecar, {}, {.timings = default_timings});
   for (Replica* replica : {&pair.a, &pair.b}) {

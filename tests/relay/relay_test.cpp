@@ -9,11 +9,11 @@
 #include <list>
 #include <mutex>
 
+#include "kube/fixtures.h"
 #include "relay/budget.h"
 #include "relay/certificate.h"
 #include "support/files.h"
 #include "support/http2.h"
-#include "support/scratch.h"
 #include "support/tls_client.h"
 
 namespace leasekeeper::relay {
@@ -36,20 +36,19 @@ class Rig {
   explicit Rig(unsigned most_streams = 100, std::optional<WriteGate> gate = WriteGate{.admit_until = never}) {
     std::signal(SIGPIPE, SIG_IGN);
     const auto files = make_certificate("127.0.0.1");
-    const auto directory = support::scratch_directory("relay");
     const int server_port = support::reserve_port();
     server.emplace(
         server_port, [this](const auto&, const auto& path) { return act_on(path); },
-        support::Certificate{support::write_file(directory + "/crt", files.certificate),
-                             support::write_file(directory + "/key", files.key)},
+        support::Certificate{sandbox_.write("crt", files.certificate), sandbox_.write("key", files.key)},
         most_streams);
     Fd listener = support::listen_on(port);
     ::fcntl(listener.get(), F_SETFL, O_NONBLOCK);
     relay.emplace(loop_, std::move(listener), files,
                   Route{.server = "https://" + support::address(server_port), .tls = {files.authority}},
-                  Relay::Listener{
-                      [this](const Event& event) { drained |= std::holds_alternative<WritesDrained>(event); },
-                      [](const Counts&) {}});
+                  Relay::Listener{[this](const Event& event) {
+                                    if (std::holds_alternative<WritesDrained>(event)) drained = true;
+                                  },
+                                  [](const Counts&) {}});
     if (gate) relay->perform(*gate);
     thread_ = std::jthread([this] { loop_.run(); });
   }
@@ -93,6 +92,7 @@ class Rig {
     return Act::echo;
   }
 
+  kube::Sandbox sandbox_;
   Loop loop_;
   std::jthread thread_;
   std::mutex mutex_;
@@ -284,7 +284,7 @@ TEST_CASE("relay: when too much is unread, watches are ended and the rest goes o
   reader.await([&] {
     for (auto& client : paused) client.poll();
     return rig.arrived(watch + "&flood") == 2 * each &&
-           rig.server->open_streams <= Budget::most_held / (32 << 10);
+           rig.server->open_streams <= int{Budget::most_held / (32 << 10)};
   });
   CHECK(reader.fetch("GET", "/").status == 200);
   CHECK_FALSE(quiet.over);

@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <nghttp2/nghttp2.h>
+#include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -39,6 +40,7 @@ class Peer {
 
   // Sends what it can, waits a moment for input, and takes that in. False once the connection is over.
   bool turn() {
+    ERR_clear_error();  // of another connection on this thread
     if (nghttp2_session_send(session) != 0) return false;
     const short events = blocked_ ? POLLIN | POLLOUT : POLLIN;
     pollfd wanted{socket_.get(), events, 0};
