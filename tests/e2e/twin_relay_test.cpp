@@ -2,8 +2,6 @@
 #include <fmt/core.h>
 
 #include <future>
-#include <mutex>
-#include <set>
 
 #include "e2e/proxied.h"
 #include "support/client_go.h"
@@ -148,26 +146,22 @@ for event in watch.Watch().stream(client.CoreV1Api().list_namespaced_config_map,
 }
 
 TEST_CASE("twin: a GET whose connection is closed before the reply is sent again by its client") {
-  std::mutex mutex;
-  std::set<std::string> seen;
+  std::atomic<bool> armed = false;
   const int port = reserve_port();
-  const auto hangs_up_once = [&](const std::string&, const std::string& path) {
-    const std::lock_guard lock(mutex);
-    return contains(path, "flaky") && seen.insert(path).second ? Http2Server::Act::hang_up
-                                                               : Http2Server::Act::echo;
+  const auto hangs_up_once = [&](const std::string& /*method*/, const std::string& path) {
+    return path.starts_with("/api") && armed.exchange(false) ? Http2Server::Act::hang_up
+                                                             : Http2Server::Act::echo;
   };
   const Http2Server server(port, hangs_up_once, shared_api().serving_certificate());
   TwoWays twins(port);
-  for (const Way& way : twins.ways) {
-    INFO(way.name);
-    CHECK(run(twins.kubectl(way, {"get", "--raw", "/flaky/" + way.name})).status == 0);
-  }
-  CHECK(seen.size() == 2);
-
+  const auto comes_through = [&](const Words& command) {
+    armed = true;
+    return run(command).status == 0 && !armed;
+  };
+  CHECK(comes_through(twins.kubectl(twins.ways[0], {"api-versions"})));
+  CHECK(comes_through(twins.kubectl(twins.ways[1], {"api-versions"})));
   // This server has no HTTP/1.1 for a stock Python client, whose urllib3 would try again.
-  const auto program = "client.CoreV1Api().read_namespace('flaky', _preload_content=False)";
-  CHECK(run(TwoWays::python(twins.ways[1], program)).status == 0);
-  CHECK(seen.size() == 3);
+  CHECK(comes_through(TwoWays::python(twins.ways[1], "client.CoreV1Api().read_namespace('default')")));
 }
 
 TEST_CASE("twin: a request of 20 s succeeds although a Lease call is late" * doctest::timeout(200)) {

@@ -288,7 +288,7 @@ class Http2Server::Connection final : public Peer {
       case Act::go_deaf: server_.deaf_ = deaf_ = true; break;
       default: break;
     }
-    if (act != Act::echo) body = "{}\n";
+    if (act != Act::echo || body.empty()) body = "{}\n";
     Fields fields{{":status", "200"}, {"content-type", "application/json"}};
     const auto all = pointers_into(fields);
     nghttp2_submit_response(session, id, all.data(), all.size(), &provider);

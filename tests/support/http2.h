@@ -46,7 +46,7 @@ class Http2Client {
 class Http2Server {
  public:
   enum class Act {
-    echo,       // 200, with the request's body
+    echo,       // 200, with the request's body or else one line
     hang,       // no reply
     watch,      // 200 and one line, and then nothing
     flood,      // 200, and a body with no end
