@@ -63,7 +63,8 @@ class KeeperMember final : public Member {
   Handle find(Part part) override {
     const std::lock_guard lock(mutex_);
     const pid_t keeper = pid_if_running(replica_.keeper());
-    if (part == Part::keeper) return Handle(keeper);
+    // In proxy mode a sidecar's first process is only the keeper's parent.
+    if (part == Part::keeper) return Handle(sidecar_ && proxied_ ? first_child(keeper) : keeper);
     const pid_t shim = sidecar_ ? pid_if_running(replica_.container()) : first_child(keeper);
     return Handle(part == Part::shim ? shim : first_child(shim));
   }

@@ -197,7 +197,8 @@ class World {
     for (const auto& line : record_.new_lines()) result_.history.add(parse_entry(line));
     if (!followed_ || now() < next_sample_) return;
     next_sample_ = now() + sample_interval;
-    result_.keeper.sample(followed_->first);
+    // In proxy mode, a keeper that is stopped for long is replaced.
+    if (alive(followed_->first)) result_.keeper.sample(followed_->first);
     // A machine that stalls at a deadline can make the backstop kill even this shim.
     if (alive(followed_->second)) result_.shim.sample(followed_->second);
   }
