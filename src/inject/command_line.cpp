@@ -86,9 +86,4 @@ bool CommandLine::has_script() const {
   return std::any_of(std::find_if(words_.begin(), words_.end(), is_shell), words_.end(), takes_script);
 }
 
-bool CommandLine::mentions(std::string_view text) const {
-  return std::any_of(words_.begin(), words_.end(),
-                     [&](const std::string& word) { return word.find(text) != std::string::npos; });
-}
-
 }  // namespace leasekeeper::inject

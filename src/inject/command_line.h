@@ -25,8 +25,6 @@ class CommandLine {
   // As written, with any $(VARIABLE) in it.
   std::optional<std::string> value(std::string_view flag) const;
 
-  bool mentions(std::string_view text) const;  // within any word
-
   // Its arguments and variables whose names match the pattern in any case, for settings that go by many
   // names.
   struct Setting {

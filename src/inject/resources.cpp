@@ -23,7 +23,7 @@ constexpr auto guaranteed = "{requests: {cpu: 100m, memory: 128Mi}, limits: {cpu
 constexpr auto generous_cpu_limit = "500m";
 
 // Below these a keeper might not start, or not renew in time.
-const std::map<std::string, std::string> least_limits{{"cpu", "50m"}, {"memory", "32Mi"}};
+const std::map<std::string, std::string> least_limits{{"cpu", "50m"}, {"memory", "48Mi"}};
 
 // In thousandths, the finest that Kubernetes keeps.
 std::optional<double> quantity(const std::string& text) {

@@ -60,10 +60,13 @@ sigset_t block_signals() {
   return signals;
 }
 
-// At the container's limit the kernel kills all of its processes, the parent too. The last quarter is for
-// the shared volume and the kernel's buffers. 0 if there is no limit.
+// At the container's limit the kernel kills all of its processes, the parent too. The limit also covers the
+// kernel's buffers and the shared volume, which holds two copies of the binary after a restart. 0 if there is
+// none.
 long long memory_allowance() {
-  return std::strtoll(environment("LEASEKEEPER_MEMORY_LIMIT").c_str(), nullptr, 10) / 4 * 3;
+  constexpr long long reserve = 32 << 20;
+  const auto limit = std::strtoll(environment("LEASEKEEPER_MEMORY_LIMIT").c_str(), nullptr, 10);
+  return std::max(limit - reserve, limit / 2);
 }
 
 // In bytes, without the pages of files, which the kernel can reclaim.
@@ -141,7 +144,7 @@ class Parent {
     if (silent_checks_ >= most_silent_checks && (controller_may_run_ || heartbeats > 0)) {
       kill_keeper("it hung for " + format_duration(most_silent_checks * heartbeat_interval));
     } else if (memory_allowance_ > 0 && memory_of(keeper_) > memory_allowance_) {
-      kill_keeper(fmt::format("it used over {} MiB, three quarters of its container's memory limit",
+      kill_keeper(fmt::format("it used over {} MiB, which is near its container's memory limit",
                               memory_allowance_ >> 20));
     }
   }

@@ -86,7 +86,7 @@ TEST_CASE("parent: a keeper is replaced before it reaches its container's memory
   auto options = proxied(idle, Form::sidecar);
   options.environment["LEASEKEEPER_MEMORY_LIMIT"] = "400000";
   const Replica a(site, "a", options);
-  EVENTUALLY(contains(a.log(), "three quarters of its container's memory limit"));
+  EVENTUALLY(contains(a.log(), "near its container's memory limit"));
 }
 
 TEST_CASE(

@@ -53,8 +53,6 @@ class Replica {
   // For real controllers, which need more rights than the site's account has. Call it before the start.
   void use_admin_token() const;
 
-  void use_binary(std::string path) { options_.binary = std::move(path); }  // from the next start on
-
   // The controller's container holds the shim in the sidecar form, and the bare controller in the attach
   // form. The wrapper form has none. Starting either kills its previous process.
   void start_keeper();

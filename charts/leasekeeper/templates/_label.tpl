@@ -64,9 +64,9 @@ size(variables.badAnnotations) > 0
 ? 'a bad name or value in the annotation ' + variables.badAnnotations.map(key, string(key)).join(' and ') :
 
 ['cpu', 'memory'].exists(name, 'limits.' + name in variables.amounts &&
-[string(variables.amounts[?'requests.' + name].orValue('0')), name == 'cpu' ? '50m' : '32Mi'].exists(least,
+[string(variables.amounts[?'requests.' + name].orValue('0')), name == 'cpu' ? '50m' : '48Mi'].exists(least,
 quantity(variables.amounts['limits.' + name]).isLessThan(quantity(least))))
-? 'a limit of the keeper is under its request, 50m or 32Mi: see the annotation leasekeeper.io/resources' :
+? 'a limit of the keeper is under its request, 50m or 48Mi: see the annotation leasekeeper.io/resources' :
 
 variables.named.exists(name, !variables.spec.containers.exists(c, c.name == name))
 ? 'the annotation leasekeeper.io/container names no container of the pod' :
