@@ -5,8 +5,8 @@
 
 namespace nlohmann {
 
-// Durations and times are nanoseconds, times since boot. Both are clamped when read, so that adding them cannot
-// overflow.
+// Durations and times are in nanoseconds, and a time counts from boot. Both are clamped when read, so that
+// adding them cannot overflow.
 template <>
 struct adl_serializer<leasekeeper::Duration> {
   static void to_json(json& out, leasekeeper::Duration value) { out = value.count(); }

@@ -32,10 +32,11 @@ const Report report{9,
                     true,
                     1};
 
-const Setup setup{.guard = {.mode = Mode::always_on, .restart = RestartPolicy::no_restart, .stop_timeout = 4ns},
-                  .before_start = {"rm", "a b"},
-                  .log_format = log::Format::json,
-                  .variables = {{"KUBECONFIG", "/k"}}};
+const Setup setup{
+    .guard = {.mode = Mode::always_on, .restart = RestartPolicy::no_restart, .stop_timeout = 4ns},
+    .before_start = {"rm", "a b"},
+    .log_format = log::Format::json,
+    .variables = {{"KUBECONFIG", "/k"}}};
 
 const std::string order_text = encode(order);
 const std::string report_text = encode(report);
@@ -74,8 +75,7 @@ TEST_CASE("protocol: an unknown word is read the safe way") {
 }
 
 TEST_CASE("protocol: times cannot overflow and output that is not UTF-8 can be reported") {
-  CHECK(read<DesiredState>(edited(order_text, "10000000000", "9223372036854775807")).permit.until <
-        never);
+  CHECK(read<DesiredState>(edited(order_text, "10000000000", "9223372036854775807")).permit.until < never);
   CHECK(read<DesiredState>(edited(order_text, "10000000000", "-9223372036854775808")).permit.until ==
         long_ago);
   CHECK(read<Report>(encode(Report{.matched_line = "a\xff"})).matched_line == "a\ufffd");
