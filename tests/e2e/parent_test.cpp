@@ -22,14 +22,16 @@ bool has_event(const Site& site, const std::string& reason, const std::string& t
 
 TEST_CASE("parent: five crashes and a hang leave the same process leading, and fail no later request") {
   ProxiedPair pair(Form::sidecar, {}, {.timings = default_timings});
+  pair.site.grant({"", "configmaps", {"create"}});
   const RelayAccess relay(pair.a.relay_kubeconfig_path());
   for (int crashes = 0; crashes < 5; ++crashes) {
     const pid_t keeper = await_keeper(pair.a, crashes);
     pair.site.await_renewals(2);
     ::kill(keeper, crashes % 2 == 0 ? SIGKILL : SIGALRM);
     EVENTUALLY(!alive(keeper));
+    CHECK(fetch(relay.request("POST", pair.site.path("configmaps"), R"({"metadata":{"generateName":"a"}})"))
+              .ok());
     CHECK(pair.a.get("/livez").ok());
-    CHECK(fetch(relay.request("GET", widgets_path(pair.site))).ok());
   }
   ::kill(await_keeper(pair.a, 5), SIGSTOP);
   await_keeper(pair.a, 6);
