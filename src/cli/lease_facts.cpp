@@ -43,7 +43,7 @@ Failures recent_failures(const LeaseRecord& lease) {
 
 std::string paused_until(const LeaseRecord& lease) {
   const std::string end(lease.annotation_value(annotation::pause));
-  return age_of(end).value_or(0s) < 0s && !pause_is_void(lease) ? end : "";
+  return age_of(end).value_or(0s) < 0s && !another_elector_has_led(lease) ? end : "";
 }
 
 std::string pending_request(const LeaseRecord& lease, std::string_view key) {

@@ -27,8 +27,10 @@ Flags run_flags() {
       {"retry-period", "DURATION", format_duration(defaults.timings.retry_period),
        "How often the Lease is renewed, and a failed call repeated"},
       {"max-lease-duration", "DURATION", "",
-       "How far a slow API server may stretch the Lease (default: 4 times --lease-duration)"},
-      {"on-deadline", "pause|stop", "pause", "What happens to the controller at the renew deadline"},
+       "How far a slow API server may stretch the Lease (default: 4 times --lease-duration, and in proxy "
+       "mode not at all)"},
+      {"on-deadline", "auto|pause|stop|pass", "auto",
+       "What happens at the renew deadline; auto pauses, in proxy mode only a controller that would exit"},
       {"pause-signal", "SIGNAL", "", "Sent ahead of a pause, to a controller that can wind down by itself"},
       {"resume-signal", "SIGNAL", "", "Sent after a resume"},
       {"stop-signal", "SIGNAL", "TERM", "Asks the controller to stop"},

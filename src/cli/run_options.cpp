@@ -35,7 +35,8 @@ Timings read_timings(const Arguments& arguments) {
   Timings timings{.lease_duration = arguments.duration("lease-duration"),
                   .renew_deadline = arguments.duration("renew-deadline"),
                   .retry_period = read_interval(arguments, "retry-period")};
-  if (policy_of(read_mode(arguments)).answers_election) {
+  const bool is_proxied = policy_of(read_mode(arguments)).answers_election;
+  if (is_proxied) {
     // Until the controller has stated its duration, what is not given is made to fit what is.
     const auto given = read_given_timings(arguments);
     const auto fitting = given.for_duration(
@@ -60,7 +61,7 @@ Timings read_timings(const Arguments& arguments) {
 
   timings.max_lease_duration = arguments.given("max-lease-duration")
                                    ? arguments.duration("max-lease-duration")
-                                   : 4 * timings.lease_duration;
+                                   : (is_proxied ? 1 : usual_stretch) * timings.lease_duration;
   if (timings.max_lease_duration < timings.lease_duration) {
     arguments.reject("max-lease-duration", fmt::format("make it at least --lease-duration ({})",
                                                        format_duration(timings.lease_duration)));
@@ -71,7 +72,7 @@ Timings read_timings(const Arguments& arguments) {
 GuardSettings read_guard(const Arguments& arguments, const Timings& timings) {
   const auto& restart = arguments.text("restart");
   return {.mode = read_mode(arguments),
-          .on_deadline = arguments.text("on-deadline") == "pause" ? OnDeadline::pause : OnDeadline::stop,
+          .on_deadline = arguments.text("on-deadline") == "stop" ? OnDeadline::stop : OnDeadline::pause,
           .restart = restart == "always"       ? RestartPolicy::always
                      : restart == "on-failure" ? RestartPolicy::on_failure
                                                : RestartPolicy::no_restart,
@@ -118,6 +119,11 @@ Settings read_settings(const Arguments& arguments) {
                     .identity = read_identity(arguments),
                     .timings = read_timings(arguments),
                     .given_timings = read_given_timings(arguments)};
+  const auto& on_deadline = arguments.text("on-deadline");
+  settings.keeping = on_deadline == "auto"   ? Keeping::earned
+                     : on_deadline == "pass" ? Keeping::none
+                                             : Keeping::every_election;
+  settings.max_outage_is_given = arguments.given("max-outage");
   settings.identity_is_fixed = !settings.identity.empty();
   settings.guard = read_guard(arguments, settings.timings);
   settings.checks = {.health = arguments.given("health-url"),
@@ -206,6 +212,7 @@ void check_proxy_flags(const Arguments& arguments, const Settings& settings) {
     for (const auto* flag : {"proxy-listen", "write-kubeconfig", "hook", "observe-only", "fail-open"}) {
       if (arguments.given(flag)) arguments.reject(flag, "it needs --mode proxy");
     }
+    if (settings.keeping == Keeping::none) arguments.reject("on-deadline", "pass needs --mode proxy");
     return;
   }
   if (settings.identity_is_fixed)

@@ -23,6 +23,7 @@ struct Call {
   std::optional<LeaseWrite> write;  // none: a read
   Duration timeout{};
   bool fresh_connection = false;
+  LeaseName lease;  // for Target::lease in proxy mode; otherwise it is --lease
 };
 
 struct Watch {
@@ -30,6 +31,7 @@ struct Watch {
   std::uint64_t version = 0;
   Duration timeout{};
   bool fresh_connection = false;
+  LeaseName lease;  // as in Call
 };
 
 // A request to the controller.
@@ -58,6 +60,9 @@ struct Respond {
   RequestId id;
   std::optional<LeaseWrite> lease;  // the answer is the Lease as this write would leave it
   std::string conflict;             // or a 409 with this message
+  // If not 0, the write goes on with this resourceVersion, since the keeper's renewals have outdated its own,
+  // and with an empty annotation::reported_by, which tells other keepers that the holder chose it.
+  std::uint64_t rebase = 0;
 };
 
 // Which of the controller's writes may reach the API server.
@@ -76,6 +81,6 @@ struct DropConnections {
 };
 
 using Action = std::variant<Call, Watch, Probe, Cancel, DesiredState, Decision, Evict, Exit, Respond,
-                            WriteGate, DropConnections, ProtectedLease>;
+                            WriteGate, DropConnections, LeaseMemory>;
 
 }  // namespace leasekeeper

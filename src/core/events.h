@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "core/lease.h"
 #include "core/messages.h"
@@ -61,16 +62,27 @@ struct LeaseRequest {
     std::string metadata;               // as in LeaseWrite
     std::uint64_t version = 0;          // its resourceVersion; zero: not given
     std::string renew_time;             // as the API server would give it back
+    bool deletes = false;
+    std::string opaque;  // why its effect cannot be told from the request; the fields above are then not set
   };
 
   RequestId id;
   LeaseName lease;
   std::optional<Write> write;
-  Duration timeout{};  // zero: not given
+  Duration timeout{};         // zero: not given
+  bool from_elector = false;  // its User-Agent ends in /leader-election
 };
 
+// The client has left without waiting for the Respond.
 struct LeaseRequestGone {
   RequestId id;
+};
+
+// Ends every LeaseRequest that was passed on to the API server, also one that got no reply.
+struct LeaseResult {
+  LeaseRequest request;
+  Outcome outcome = Outcome::failed;
+  std::optional<LeaseRecord> record;  // from the reply, if that was a Lease. It has no `source`.
 };
 
 // Since the WriteGate with this `drain`, every write has been answered or given up.
@@ -80,7 +92,7 @@ struct WritesDrained {
 
 // What has passed since the last one.
 struct RelayTraffic {
-  struct PassedWrite {  // a write of a Lease that the keeper had no say in, and that succeeded
+  struct PassedWrite {  // a write of a Lease that was no LeaseRequest, and that succeeded
     LeaseName lease;
     std::string why;
   };
@@ -91,14 +103,23 @@ struct RelayTraffic {
   std::optional<PassedWrite> passed_write;
 };
 
-// The Lease that proxy mode protects, and the controller's duration. As an action it is to be remembered, and
-// as an event it is what an earlier keeper remembered.
-struct ProtectedLease {
-  LeaseName lease;
-  Duration duration{};  // zero: not known yet
+// What a restarted keeper has to know of the controller's Leases. As an action it is to be stored, before any
+// later action is done. As an event it is what an earlier keeper stored.
+struct LeaseMemory {
+  struct Entry {
+    LeaseName lease;
+    Duration duration{};  // the controller's; zero: not known
+    bool has_elector = false;
+    bool exits_on_loss = false;
+    std::string holder;        // the name under which the controller holds it by its own writes
+    std::optional<Term> term;  // if it is kept
+  };
+
+  std::optional<Term> term;  // the one that the shim knows the permit by
+  std::vector<Entry> leases;
 };
 
 using Event = std::variant<Tick, Shutdown, Answer, WatchEvent, ProbeResult, Report, ShimLost, LeaseRequest,
-                           LeaseRequestGone, WritesDrained, RelayTraffic, ProtectedLease>;
+                           LeaseRequestGone, LeaseResult, WritesDrained, RelayTraffic, LeaseMemory>;
 
 }  // namespace leasekeeper

@@ -40,7 +40,10 @@ inline constexpr const char* version = "leasekeeper.io/version";
 inline constexpr const char* pod = "leasekeeper.io/pod";  // NAMESPACE/NAME
 inline constexpr const char* revision = "leasekeeper.io/revision";
 inline constexpr const char* other_leases =
-    "leasekeeper.io/other-leases";  // unprotected, with spaces between
+    "leasekeeper.io/other-leases";  // only watched, with spaces between
+inline constexpr const char* kept_because = "leasekeeper.io/kept-because";  // in proxy mode
+// "<term>:<duration>/<deadline>/<retry period>/<longest duration>". It counts only in that term.
+inline constexpr const char* timings = "leasekeeper.io/timings";
 
 // The fingerprint() of the holder's last write. A copy of the Lease, or an edit of its duration, has another.
 inline constexpr const char* written_as = "leasekeeper.io/written-as";
@@ -49,6 +52,9 @@ inline constexpr const char* written_as = "leasekeeper.io/written-as";
 // between them; and "<count> <time of the last> <identity>" for a controller that has failed of late.
 inline constexpr const char* proven = "leasekeeper.io/proven-revisions";
 inline constexpr const char* failures = "leasekeeper.io/failures";
+
+// When the controller was first seen to exit on losing this Lease, in RFC 3339. It stays for good.
+inline constexpr const char* exits_on_loss = "leasekeeper.io/exits-on-loss";
 
 // The standby that goes first at the next handover. The others hang back.
 inline constexpr const char* next = "leasekeeper.io/next";
@@ -59,7 +65,7 @@ struct LeaseName {
   std::string namespace_name;
   std::string name;
 
-  bool operator==(const LeaseName&) const = default;
+  auto operator<=>(const LeaseName&) const = default;
   std::string text() const { return namespace_name + "/" + name; }
 };
 
@@ -87,8 +93,8 @@ inline bool held_by_leasekeeper(const LeaseRecord& lease) {
   return !lease.holder.empty() && lease.annotation_value(annotation::reported_by) == lease.holder;
 }
 
-// A requested pause passes from one keeper to the next, and ends once any other elector has led.
-inline bool pause_is_void(const LeaseRecord& lease) {
+// The last holder was no keeper, on a Lease that is held or that a keeper has held before.
+inline bool another_elector_has_led(const LeaseRecord& lease) {
   if (!lease.holder.empty()) return !held_by_leasekeeper(lease);
   const auto written = lease.annotation_value(annotation::written_as);
   return !written.empty() && !written.starts_with(std::to_string(lease.term) + ":");
@@ -115,6 +121,7 @@ struct LeaseWrite {
   std::string acquire_time;
   Annotations annotations;  // replaces all those under annotation::prefix
   std::string metadata;  // a JSON merge patch with a proxied controller's own labels and the like, or empty
+  bool only_annotations = false;  // the rest of `base` stays as it is, to the byte
 };
 
 enum class Outcome {

@@ -45,6 +45,7 @@ struct DesiredState {
   std::int32_t transitions = 0;
   std::optional<int> quit;  // stop the controller and exit with this code
   bool resigned = false;    // the controller gave the last term up itself, and so runs on as a standby
+  bool awaits_api = false;  // a new process could not start either, so the pause so far does not count
 
   bool operator==(const DesiredState&) const = default;
 };

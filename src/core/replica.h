@@ -1,14 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
-#include "core/proxy/proxied_election.h"
-#include "core/reporting/status.h"
-#include "core/restarts/requests.h"
-#include "core/restarts/rollout.h"
-#include "core/restarts/supervisor.h"
-#include "core/safety/election.h"
-#include "core/safety/shim_link.h"
+#include "core/leadership.h"
 
 namespace leasekeeper {
 
@@ -25,48 +20,33 @@ class Replica {
   Time wake() const { return step_.next(); }
 
   Status status(Time now) const;
-  const std::optional<Term>& term() const { return election_.term(); }
+  std::vector<LeaseStatus> leases(Time now) const { return leadership_->leases(now); }  // in proxy mode
+  const std::optional<Term>& term() const { return leadership_->term(); }
 
  private:
-  void on(const Tick&) {}
   void on(const Shutdown&);
   void on(const Answer& answer);
-  void on(const WatchEvent& event);
   void on(const ProbeResult& result) { checks_.on_result(step_, result); }
   void on(const Report& report);
   void on(const ShimLost&);
-  void on(const auto& from_relay) {
-    if (proxy_) proxy_->on(step_, from_relay);
-  }
+  void on(const auto& /*for_the_leadership_alone*/) {}
 
   void advance();
-  DesiredState supervise();
-  bool may_campaign() const;
-  Permit permit() const;
-  Election::Intent intent() const;
-  ShimLink::Confirmed confirmed(Time now) const;
   void finish_if_done();
-  void check_invariants() const;
-  Annotations annotate(const std::optional<LeaseRecord>& base, std::optional<std::int32_t> term) const;
 
   // In reporting/status.cpp.
   std::vector<Problem> problems(Time now) const;
   void announce_problems();
-  std::string_view why_not_ready(Time now) const;  // empty if it is ready
-  std::string_view holder(Time now) const;
+  std::string_view why_not_serving() const;  // empty if the controller is
 
-  Settings settings_;  // proxy mode sets the Lease and the timings
+  Settings settings_;  // in proxy mode the timings follow the main Lease
   Step step_;
-  LeaseCalls calls_;
-  Election election_;
-  Pressure pressure_;
-  Checks checks_;
-  RestartLock lock_;
-  Supervisor supervisor_;
-  Requests requests_;
-  Rollout rollout_{settings_};
-  ShimLink shim_;
-  std::optional<ProxiedElection> proxy_;
+  Pressure pressure_{settings_};
+  Checks checks_{settings_, pressure_};
+  RestartLock lock_{settings_};
+  Supervisor supervisor_{settings_, pressure_, checks_, lock_};
+  ShimLink shim_{settings_};
+  std::unique_ptr<Leadership> leadership_;
 
   std::map<Problem::Reason, std::string> announced_;
   std::optional<Time> leave_by_;  // set once the keeper is on its way out

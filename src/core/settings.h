@@ -12,6 +12,8 @@ namespace leasekeeper {
 
 enum class Form { wrapper, sidecar, hook, attach };
 enum class OnDeadline { pause, stop };
+// Which Leases proxy mode keeps. --on-deadline chooses it: auto, then pause or stop, then pass.
+enum class Keeping { earned, every_election, none };
 enum class RestartPolicy { always, on_failure, no_restart };
 enum class ReadyWhen { healthy, leading };
 
@@ -22,6 +24,10 @@ inline bool restarts_after(RestartPolicy policy, int exit_status) {
 // client-go compares a Lease's times in whole seconds, so it may take over this much before the expiry.
 inline constexpr Duration client_go_resolution = 1s;
 inline constexpr Duration least_margin = client_go_resolution + 200ms;
+
+inline constexpr Duration longest_proxied_margin = 5s;
+inline constexpr int usual_stretch =
+    4;  // --max-lease-duration in durations, where a Lease is stretched at all
 
 struct Timings {
   Duration lease_duration = 15s;
@@ -55,12 +61,17 @@ inline constexpr std::size_t longest_identity = 512;
 struct GivenTimings {
   std::optional<Duration> lease_duration, renew_deadline, retry_period, max_lease_duration;
 
-  // In the proportions of the defaults. What is given is shortened only where it would be unsafe.
+  // The margin is a third of the duration, but no more than safety needs. A longer Lease is renewed more
+  // often than in proportion, so that its pause comes no sooner than the controller would have given up. What
+  // is given is shortened only where it would be unsafe.
   Timings for_duration(Duration controllers) const {
     const Duration duration = lease_duration.value_or(controllers);
-    const Duration deadline = std::min(renew_deadline.value_or(duration * 2 / 3), duration - least_margin);
-    return {duration, deadline, std::min(retry_period.value_or(duration * 2 / 15), deadline * 4 / 5),
-            std::max(max_lease_duration.value_or(4 * duration), duration)};
+    const Duration margin = std::min(duration / 3, longest_proxied_margin);
+    const Duration deadline = std::min(renew_deadline.value_or(duration - margin), duration - least_margin);
+    const Duration period = std::clamp(Timings().retry_period, duration / 10, duration * 2 / 15);
+    // Many electors count by their own duration, and would take a stretched Lease too soon.
+    return {duration, deadline, std::min(retry_period.value_or(period), deadline * 4 / 5),
+            std::max(max_lease_duration.value_or(duration), duration)};
   }
 };
 
@@ -109,6 +120,8 @@ struct Settings {
   Form form = Form::wrapper;
   Timings timings;
   GivenTimings given_timings;
+  Keeping keeping = Keeping::earned;
+  bool max_outage_is_given = false;
   GuardSettings guard;
   CheckSettings checks;
   ReadyWhen ready_when = ReadyWhen::healthy;

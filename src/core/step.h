@@ -34,7 +34,7 @@ class Step : public Wakeup {
   }
 
   void decide(Decision::Kind kind, std::string reason, std::string_view cause = {}) {
-    actions.emplace_back(Decision{kind, std::move(reason), cause});
+    actions.emplace_back(Decision{kind, std::move(reason), cause, subject ? *subject : LeaseName{}});
   }
 
   Duration random_up_to(Duration most) {
@@ -43,6 +43,7 @@ class Step : public Wakeup {
 
   const Calendar calendar;
   CallId last_call = 0;
+  const LeaseName* subject = nullptr;  // for Decision::lease
   std::vector<Action> actions;
 
  private:

@@ -21,7 +21,7 @@ class ApiAccess {
   kube::ApiClient* client();
   const std::string& problem() const { return problem_; }
 
-  // In proxy mode the name is empty until the controller has shown which Lease is its own.
+  // In proxy mode it is the main one of the controller's Leases, and has no name until there is one.
   const LeaseName& lease() const { return lease_; }
   void use_lease(LeaseName lease) { lease_ = std::move(lease); }
 

@@ -29,7 +29,7 @@ void Calls::start(const Watch& watch) {
   const auto deliver = [this, id = watch.id](bool deleted) {
     return [this, id, deleted](LeaseRecord record) { deliver_(WatchEvent{id, std::move(record), deleted}); };
   };
-  under_way_[watch.id] = lease(*api_.client(), Target::lease)
+  under_way_[watch.id] = lease(*api_.client(), Target::lease, watch.lease)
                              .watch(watch.version, {watch.timeout, watch.fresh_connection, true},
                                     {.on_change = deliver(false),
                                      .on_delete = deliver(true),
@@ -69,11 +69,12 @@ kube::CallHandle Calls::call_api(kube::ApiClient& client, const Call& call, bool
               {.outcome = reply.outcome, .retry_after = reply.retry_after, .error = std::move(reply.error)});
         });
   }
-  auto leases = lease(client, call.target);
+  auto leases = lease(client, call.target, call.lease);
   return call.write ? leases.write(*call.write, options, measured) : leases.read(options, measured);
 }
 
-kube::LeaseClient Calls::lease(kube::ApiClient& client, Target target) const {
+kube::LeaseClient Calls::lease(kube::ApiClient& client, Target target, const LeaseName& named) const {
+  if (!named.name.empty()) return {client, named.namespace_name, named.name};
   const auto& own = options_.watch_lease;
   if (target == Target::own_lease) {
     return {client, own.namespace_name.empty() ? api_.lease().namespace_name : own.namespace_name, own.name};

@@ -28,7 +28,7 @@ class Calls {
   using Done = std::function<void(LeaseReply)>;
 
   kube::CallHandle call_api(kube::ApiClient& client, const Call& call, bool holding, Done done);
-  kube::LeaseClient lease(kube::ApiClient& client, Target target) const;
+  kube::LeaseClient lease(kube::ApiClient& client, Target target, const LeaseName& named) const;
   void finish(CallId id, const Event& result);
 
   Loop& loop_;

@@ -62,11 +62,12 @@ void Events::send() {
   const auto [time, decision] = std::move(waiting_.front());
   waiting_.pop_front();
   budget_.take(now());
+  const auto& lease = decision.lease.name.empty() ? api_.lease() : decision.lease;
   auto request = kube::event_request({.namespace_name = pod_.namespace_name,
                                       .pod_name = pod_.name,
                                       .pod_uid = pod_.uid,
-                                      .lease_namespace = api_.lease().namespace_name,
-                                      .lease_name = api_.lease().name,
+                                      .lease_namespace = lease.namespace_name,
+                                      .lease_name = lease.name,
                                       .identity = identity_,
                                       .reason = std::string(name(decision.kind)),
                                       .message = decision.reason,

@@ -30,10 +30,14 @@ void explain_timings(const Settings& settings) {
 void greet(const Options& options, const LeaseName& lease, const kube::Pod& pod) {
   const auto& settings = options.settings;
   if (settings.policy().answers_election) {
-    return log::info(
-        "leasekeeper {} is in proxy mode: the controller keeps its election, and is paused through an outage "
-        "that would cost it the Lease",
-        version());
+    const char* what =
+        settings.observe_only
+            ? "it only observes: it pauses and restarts nothing, and says what it would have done"
+        : settings.keeping == Keeping::none
+            ? "the controller's Leases are only watched, and it is never paused"
+            : "each of the controller's Leases is watched, and kept through outages once the controller is "
+              "known to exit on losing it";
+    return log::info("leasekeeper {} is in proxy mode, and {}", version(), what);
   }
   log::info("leasekeeper {} is {}, in {} mode, on the Lease {}", version(), settings.identity,
             name(settings.guard.mode), lease.text());

@@ -21,6 +21,8 @@ bool is_warning(Decision::Kind kind) {
     case Kind::keeper_failed:
     case Kind::misconfigured: return true;
     case Kind::observed:
+    case Kind::watching:
+    case Kind::keeping:
     case Kind::elected:
     case Kind::released:
     case Kind::following:
@@ -35,13 +37,15 @@ bool is_warning(Decision::Kind kind) {
   return false;
 }
 
-void Journal::record(const Decision& decision) {
+void Journal::record(Decision decision) {
+  if (!decision.lease.name.empty() && decision.reason.find(decision.lease.text()) == std::string::npos)
+    decision.reason += " (" + decision.lease.text() + ")";
   auto level = is_warning(decision.kind) ? log::Level::warn : log::Level::info;
   if (decision.kind == Decision::Kind::misconfigured) level = log::Level::error;
   log::write(level, fmt::format("{}: {}", name(decision.kind), decision.reason));
 
   if (recent_.size() == remembered) recent_.pop_front();
-  recent_.push_back({std::chrono::system_clock::now(), decision});
+  recent_.push_back({std::chrono::system_clock::now(), std::move(decision)});
 }
 
 }  // namespace leasekeeper::keeper

@@ -17,7 +17,7 @@ class Journal {
     Decision decision;
   };
 
-  void record(const Decision& decision);
+  void record(Decision decision);
   const std::deque<Entry>& recent() const { return recent_; }
 
  private:

@@ -15,6 +15,7 @@
 #include "keeper/calls.h"
 #include "keeper/events.h"
 #include "keeper/greeting.h"
+#include "keeper/lease_memory.h"
 #include "keeper/listen.h"
 #include "keeper/parent.h"
 #include "keeper/pod_request.h"
@@ -64,13 +65,14 @@ class Keeper {
     if (options_.settings.policy().answers_election && api_.client() != nullptr) start_relay();
     if (!parent_.http_socket) parent_.http_socket = listen_on(options_.listen, "--listen");
     const HttpServer server(loop_, std::move(parent_.http_socket), [this](const PageRequest& request) {
-      return serve(request, {options_, api_.lease(), replica_.status(now()), journal_, metrics_},
+      return serve(request, {options_, api_.lease(), replica_.status(now()), journal_, metrics_,
+                    [this] { return replica_.leases(now()); }},
                    calls_.probes());
     });
     report_start();
     if (parent_.heartbeat) send_heartbeat();
     try {
-      handle(relay_ && relay_->remembered() ? Event(*relay_->remembered()) : Tick{});
+      handle(relay_ && !options_.share.empty() ? Event(load_lease_memory(options_.share)) : Tick{});
       loop_.run();
     } catch (const BrokenInvariant&) {
       // The permit that the shim has may be wrong too. With no term it kills a leading controller.
@@ -139,10 +141,11 @@ class Keeper {
     for (const auto& action : actions) {
       if (const auto* desired = std::get_if<DesiredState>(&action)) port_->send(*desired);
     }
+    const auto status = replica_.status(now());
+    if (!status.lease.name.empty()) api_.use_lease(status.lease);
     for (const auto& action : actions) std::visit([this](const auto& decided) { perform(decided); }, action);
     timer_.set(replica_.wake());
 
-    const auto status = replica_.status(now());
     events_.advance(status.api_works && status.pressure != PressureLevel::throttled, status.identity);
     if (options_.settings.label_pod) label(status);
     if (!status.wants_eviction) eviction_.withdraw();
@@ -156,7 +159,7 @@ class Keeper {
   }
 
   void perform(const DesiredState&) {}
-  void perform(const Call& call) { calls_.start(call, replica_.status(now()).leader); }
+  void perform(const Call& call) { calls_.start(call, replica_.term().has_value()); }
   void perform(const Watch& watch) { calls_.start(watch); }
   void perform(const Probe& probe) { calls_.start(probe); }
   void perform(const Cancel& cancel) { calls_.cancel(cancel.id); }
@@ -169,9 +172,8 @@ class Keeper {
   }
   void perform(const Evict&) { eviction_.ask(kube::eviction_request(pod_.namespace_name, pod_.name)); }
 
-  void perform(const ProtectedLease& chosen) {
-    api_.use_lease(chosen.lease);
-    relay_->remember(chosen);
+  void perform(const LeaseMemory& memory) const {
+    if (!options_.share.empty()) store_lease_memory(options_.share, memory);
   }
 
   void perform(const Exit& exit) {

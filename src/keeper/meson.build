@@ -8,6 +8,7 @@ keeper_sources = files(
   'http_server.cpp',
   'journal.cpp',
   'keeper.cpp',
+  'lease_memory.cpp',
   'listen.cpp',
   'metrics.cpp',
   'parent.cpp',

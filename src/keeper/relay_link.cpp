@@ -123,12 +123,6 @@ void RelayLink::publish() {
     service_account_.update(api_.cluster(), state_.certificate.authority);
 }
 
-void RelayLink::remember(const ProtectedLease& lease) {
-  state_.lease = lease;
-  saved_ = false;
-  refresh();
-}
-
 // A full volume must not end the keeper, so what could not be written is tried again.
 void RelayLink::refresh() {
   if (auto route = make_route(); route != route_) {

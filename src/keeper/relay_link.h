@@ -16,8 +16,6 @@ class RelayLink {
             relay::Relay::Listener listener);
 
   relay::Relay& relay() { return *relay_; }
-  const std::optional<ProtectedLease>& remembered() const { return state_.lease; }
-  void remember(const ProtectedLease& lease);
 
  private:
   void check_credentials() const;

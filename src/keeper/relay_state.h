@@ -1,10 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/events.h"
+#include "base/json.h"
 #include "kube/http.h"
 
 namespace leasekeeper::keeper {
@@ -16,11 +15,12 @@ struct RelayState {
   kube::TlsFiles certificate;
   std::string lent_token;
   std::vector<std::string> own_tokens;  // their hashes, oldest first
-  std::optional<ProtectedLease> lease;
 
-  // Empty if there is no such file, or if another user could have written it.
   static RelayState load(const std::string& share);
   void save(const std::string& share) const;
 };
+
+// What an earlier keeper stored. Absent if there is no such file, or if another user could have written it.
+Json read_own_file(const std::string& path);
 
 }  // namespace leasekeeper::keeper

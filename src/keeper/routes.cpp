@@ -11,6 +11,24 @@ Page json_page(const json& body) {
   return {200, body.dump(-1, ' ', false, json::error_handler_t::replace) + "\n", "application/json"};
 }
 
+void add_leases(json& page, const Sources& sources) {
+  auto leases = json::array();
+  auto others = json::array();
+  const auto or_null = [](Duration span) { return span > 0s ? json(format_duration(span)) : json(); };
+  for (const auto& lease : sources.leases()) {
+    leases.push_back({{"lease", lease.lease.text()},
+                      {"state", lease.kept ? "kept" : "watched"},
+                      {"why", lease.why},
+                      {"held", lease.held},
+                      {"holder", lease.holder},
+                      {"leaseDuration", or_null(lease.timings.lease_duration)},
+                      {"renewDeadline", or_null(lease.timings.renew_deadline)},
+                      {"retryPeriod", or_null(lease.timings.retry_period)}});
+    if (lease.held && !lease.kept && lease.lease != sources.lease) others.push_back(lease.lease.text());
+  }
+  page.update({{"leases", std::move(leases)}, {"otherLeases", std::move(others)}});
+}
+
 Page status_page(const Sources& sources) {
   const auto& status = sources.status;
   auto decisions = json::array();
@@ -37,9 +55,8 @@ Page status_page(const Sources& sources) {
       {"decisions", std::move(decisions)},
   });
   if (sources.options.settings.policy().answers_election) {
-    page.update({{"protected", status.why_unprotected.empty()},
-                 {"whyUnprotected", status.why_unprotected},
-                 {"otherLeases", status.other_leases}});
+    page.update({{"protected", status.why_unprotected.empty()}, {"whyUnprotected", status.why_unprotected}});
+    add_leases(page, sources);
   }
   return json_page(page);
 }

@@ -16,6 +16,7 @@ struct Sources {
   const Status& status;
   const Journal& journal;
   Metrics& metrics;
+  std::function<std::vector<LeaseStatus>()> leases;  // in proxy mode, where there may be a thousand
 };
 
 Page route(std::string_view path, const Sources& sources);

@@ -41,7 +41,8 @@ CallHandle LeaseClient::read(CallOptions options, std::function<void(LeaseReply)
 CallHandle LeaseClient::write(const LeaseWrite& write, CallOptions options,
                               std::function<void(LeaseReply)> on_done) {
   auto call = write.base ? request("PUT", "update", options) : request("POST", "create", options);
-  call.body = encode_lease(write, namespace_, name_);
+  call.body = write.only_annotations ? encode_annotated(*write.base, write.annotations)
+                                     : encode_lease(write, namespace_, name_);
   if (write.base) return send(std::move(call), std::move(on_done));
 
   call.path = leases_path(namespace_);

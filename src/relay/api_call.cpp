@@ -75,7 +75,7 @@ void ApiCall::admit(Downstream& client) {
   if (request.length > (for_keeper ? largest_lease : largest_request))
     return refuse(413, "RequestEntityTooLarge", "the request is over the relay's limit");
   if (for_keeper) return enter(Stage::lease_body);
-  if (for_lease) passed_because_ = "its credentials are not the keeper's";
+  is_strangers_lease_ = for_lease;
   pass_on();
 }
 
@@ -118,27 +118,38 @@ void ApiCall::ask_keeper() {
   if (api_.writes) {
     auto read = read_lease_body(api_, request.field("content-type"), body_);
     api_.lease_name = std::move(read.name);
-    passed_because_ = problem_ = std::move(read.problem);
     write = std::move(read.write);
-    if (!write) return on_response_from_keeper({id_});
   }
   if (!kube::lease_name_problem(api_.lease_name).empty()) return on_response_from_keeper({id_});
-  shared_.tell_keeper(
-      LeaseRequest{id_, {api_.lease_namespace, api_.lease_name}, std::move(write), api_.timeout});
+  asked_ = std::make_unique<Asked>(Asked{{id_,
+                                          {api_.lease_namespace, api_.lease_name},
+                                          std::move(write),
+                                          api_.timeout,
+                                          is_elector(request.field("user-agent"))}});
+  shared_.tell_keeper(asked_->request);
 }
 
 void ApiCall::on_response_from_keeper(const Respond& respond) {
   if (stage_ != Stage::with_keeper || over()) return;
   enter(Stage::with_pool);
+  if (respond.lease || !respond.conflict.empty()) asked_.reset();
   if (respond.lease) {
     return reply(api_.verb == "create" ? 201 : 200,
                  kube::encode_lease(*respond.lease, api_.lease_namespace, api_.lease_name), false);
   }
   if (!respond.conflict.empty())
     return refuse(409, api_.verb == "create" ? "AlreadyExists" : "Conflict", respond.conflict);
+  if (respond.rebase != 0) body_ = rebase_lease_body(request.field("content-type"), body_, respond.rebase);
   if (!body_.empty()) request.length = body_.size();
   upload.append(body_);
   pass_on();
+}
+
+// Before the client has the whole reply, so that the keeper hears of it before the client's next request.
+void ApiCall::report_result() {
+  if (const auto asked = std::move(asked_))
+    shared_.tell_keeper(
+        read_lease_reply(std::move(asked->request), response.status, asked->content_type, asked->reply));
 }
 
 // The write fence
@@ -199,11 +210,25 @@ void ApiCall::on_response(Head head) {
   if (api_.verb == "get" && !api_.long_running)
     shared_.traffic.slowest_get = std::max(shared_.traffic.slowest_get, now() - since_);
   shared_.traffic.throttled |= status == 429 && !api_.eviction;
-  if (api_.writes && status / 100 == 2 && !passed_because_.empty())
-    shared_.traffic.passed_write = {{api_.lease_namespace, api_.lease_name}, std::string(passed_because_)};
+  if (api_.writes && status / 100 == 2 && is_strangers_lease_)
+    shared_.traffic.passed_write = {{api_.lease_namespace, api_.lease_name},
+                                    "its credentials are not the keeper's"};
   forget_request();
+  if (asked_) asked_->content_type = head.field("content-type");
   Exchange::on_response(std::move(head));
-  if (client() == nullptr) cut_off();
+  if (client() == nullptr && !asked_) cut_off();
+}
+
+void ApiCall::on_response_data(std::string_view bytes) {
+  if (asked_) {
+    asked_->reply += bytes;
+    kept_.set(asked_->reply.capacity());
+    if (asked_->reply.size() >=
+        std::min<std::uint64_t>(response.length.value_or(largest_lease), largest_lease))
+      report_result();
+  }
+  if (client() != nullptr) return Exchange::on_response_data(bytes);
+  if (!asked_) cut_off();
 }
 
 void ApiCall::reply(int status, std::string_view body, bool retry) {
@@ -215,7 +240,7 @@ void ApiCall::reply(int status, std::string_view body, bool retry) {
 void ApiCall::on_over() {
   land();
   forget_request();
-  if (stage_ == Stage::with_keeper) shared_.tell_keeper(LeaseRequestGone{id_});
+  stage_ == Stage::with_keeper ? shared_.tell_keeper(LeaseRequestGone{id_}) : report_result();
 }
 
 // A watch lasts for minutes, and needs these no more.

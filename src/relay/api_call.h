@@ -35,6 +35,13 @@ class ApiCall final : public Exchange {
     sent,
   };
 
+  // A call on a Lease, until the keeper has answered it or has been told its result.
+  struct Asked {
+    LeaseRequest request;
+    std::string content_type;
+    std::string reply;
+  };
+
   void on_request_data(std::string_view bytes) override;
   void on_request_end() override;
   void on_client_gone() override;
@@ -43,6 +50,7 @@ class ApiCall final : public Exchange {
   void on_no_room() override;
   std::string credentials() const override;
   void on_response(Head head) override;
+  void on_response_data(std::string_view bytes) override;
   void on_quiet(const std::string& why) override;
   void on_lost(const std::string& why) override;
   void on_reset(const std::string& why) override;
@@ -52,6 +60,7 @@ class ApiCall final : public Exchange {
 
   void admit(Downstream& client);
   void ask_keeper();
+  void report_result();
   void pass_on();
   bool passes_fence();
   void recall(const std::string& why);
@@ -70,11 +79,11 @@ class ApiCall final : public Exchange {
   Time body_moved_ = since_;  // the request's
   std::string body_;          // a copy of that, for the keeper, and in case the server declines the request
   Charge kept_;               // for it and the head
-  std::string_view passed_because_;  // why a write of a Lease goes on without a word to the keeper
-  std::string problem_;
+  std::unique_ptr<Asked> asked_;
   int declined_ = 0;
   const bool multiplexed_;
   bool lent_ = false;
+  bool is_strangers_lease_ = false;
   bool has_whole_body_ = true;
   bool in_flight_ = false;
 };

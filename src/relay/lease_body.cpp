@@ -3,10 +3,12 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 #include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "core/settings.h"
+#include "kube/lease_json.h"
 #include "kube/names.h"
 #include "yaml/json.h"
 #include "yaml/reader.h"
@@ -59,6 +61,7 @@ Object metadata_from(pbf_reader message) {
   while (message.next()) {
     switch (message.tag_and_type()) {
       case bytes_at(1): metadata["name"] = message.get_string(); break;
+      case bytes_at(5): metadata["uid"] = message.get_string(); break;
       case bytes_at(6): metadata["resourceVersion"] = message.get_string(); break;
       case bytes_at(11): add_entry(metadata["labels"], message.get_message()); break;
       case bytes_at(12): add_entry(metadata["annotations"], message.get_message()); break;
@@ -89,6 +92,7 @@ Object spec_from(pbf_reader message) {
       case bytes_at(1): spec["holderIdentity"] = message.get_string(); break;
       case number_at(2): spec["leaseDurationSeconds"] = message.get_int32(); break;
       case bytes_at(4): spec["renewTime"] = time_from(message.get_message()); break;
+      case number_at(5): spec["leaseTransitions"] = message.get_int32(); break;
       case bytes_at(6): spec["strategy"] = message.get_string(); break;
       default: message.skip();
     }
@@ -96,14 +100,22 @@ Object spec_from(pbf_reader message) {
   return spec;
 }
 
+bool is_protobuf(std::string_view type) { return type.starts_with("application/vnd.kubernetes.protobuf"); }
+
 // A magic number, then an envelope whose second field is the object.
-std::string protobuf_as_json(std::string_view body) {
+std::optional<protozero::data_view> object_in(std::string_view body) {
   constexpr std::string_view magic("k8s\0", 4);
-  if (!body.starts_with(magic)) return "";
+  if (!body.starts_with(magic)) return std::nullopt;
   pbf_reader envelope(body.data() + magic.size(), body.size() - magic.size());
-  if (!envelope.next(2, protozero::pbf_wire_type::length_delimited)) return "";
+  if (!envelope.next(2, protozero::pbf_wire_type::length_delimited)) return std::nullopt;
+  return envelope.get_view();
+}
+
+std::string protobuf_as_json(std::string_view body) {
+  const auto object = object_in(body);
+  if (!object) return "";
   auto lease = Object::object();
-  for (auto message = envelope.get_message(); message.next();) {
+  for (pbf_reader message(*object); message.next();) {
     switch (message.tag_and_type()) {
       case bytes_at(1): lease["metadata"] = metadata_from(message.get_message()); break;
       case bytes_at(2): lease["spec"] = spec_from(message.get_message()); break;
@@ -115,7 +127,7 @@ std::string protobuf_as_json(std::string_view body) {
 
 Json parse(std::string_view type, std::string_view body) {
   try {
-    if (type.starts_with("application/vnd.kubernetes.protobuf")) return Json::parse(protobuf_as_json(body));
+    if (is_protobuf(type)) return Json::parse(protobuf_as_json(body));
     if (auto json = Json::parse(body); json || type.find("yaml") == std::string_view::npos) return json;
     yaml::Budget budget{.values_limit = 10'000, .aliased_values_limit = 10'000};
     return Json::parse(yaml::write_json(yaml::read_yaml(body, 0, budget), "{}"));
@@ -151,13 +163,14 @@ LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_ty
   const Json spec = lease["spec"];
   LeaseBody result{.name = request.verb == "create" ? lease["metadata"]["name"].text() : request.lease_name};
   const auto not_understood = [&](const char* problem) {
-    result.problem = problem;
+    result.write.opaque = problem;
     return result;
   };
 
   const bool applies = content_type.starts_with("application/apply-patch");
   const bool merges = request.verb == "patch" && !applies;
-  if (request.verb == "delete") return not_understood("it deletes the Lease");
+  result.write.deletes = request.verb == "delete";
+  if (result.write.deletes) return result;
   if (content_type.starts_with("application/json-patch")) return not_understood("it is a JSON patch");
   // An unforced apply would conflict with the keeper's writes after a rollback.
   if (applies && !request.forced) return not_understood("it is an apply without force");
@@ -173,13 +186,47 @@ LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_ty
       seconds == 0 || (seconds >= shortest_proxied_duration / 1s && seconds <= longest_proxied_duration / 1s);
   if (!usable && !holder.text().empty()) return not_understood("its duration is under 2s or over a day");
 
-  auto& write = result.write.emplace(LeaseRequest::Write{});
+  auto& write = result.write;
   if (!merges || has_member(spec, "holderIdentity")) write.holder = holder.text();
   write.duration = usable ? seconds * 1s : 0s;
   const auto version = lease["metadata"]["resourceVersion"].text();
   std::from_chars(version.data(), version.data() + version.size(), write.version);
   if (const auto time = parse_time(spec["renewTime"].text())) write.renew_time = format_time(*time);
   write.metadata = own_metadata(lease["metadata"]);
+  return result;
+}
+
+std::string rebase_lease_body(std::string_view content_type, std::string_view body, std::uint64_t version) {
+  if (!is_protobuf(content_type)) {
+    auto lease = Object::parse(parse(content_type, body).dump(), nullptr, false);
+    if (!lease.is_object()) return std::string(body);
+    lease.merge_patch(
+        {{"metadata",
+          {{"resourceVersion", std::to_string(version)}, {"annotations", {{annotation::reported_by, ""}}}}}});
+    return lease.dump();
+  }
+
+  // A decoder merges a message that is repeated, and keeps the last of a repeated string. So the changes are
+  // appended, and every field that is not known here stays as it is.
+  std::string entry, metadata, object = object_in(body).value_or(protozero::data_view("")).to_string();
+  protozero::pbf_writer(entry).add_string(1, annotation::reported_by);
+  protozero::pbf_writer(entry).add_string(2, "");
+  protozero::pbf_writer(metadata).add_string(6, std::to_string(version));
+  protozero::pbf_writer(metadata).add_message(12, entry);
+  protozero::pbf_writer(object).add_message(1, metadata);
+  std::string envelope(body);
+  protozero::pbf_writer(envelope).add_bytes(2, object);
+  return envelope;
+}
+
+LeaseResult read_lease_reply(LeaseRequest request, int status, std::string_view content_type,
+                             std::string_view body) {
+  LeaseResult result{std::move(request), status / 100 == 2 ? Outcome::ok
+                                         : status == 404   ? Outcome::not_found
+                                         : status == 409   ? Outcome::conflict
+                                                           : Outcome::failed};
+  if (result.outcome == Outcome::ok) result.record = kube::decode_lease(parse(content_type, body));
+  if (result.record) result.record->source.reset();
   return result;
 }
 

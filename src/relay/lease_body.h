@@ -12,12 +12,23 @@ namespace leasekeeper::relay {
 inline constexpr std::size_t largest_lease = 256 << 10;
 
 struct LeaseBody {
-  std::string name;                          // from the path, or else from the body
-  std::optional<LeaseRequest::Write> write;  // none: it is not understood
-  std::string problem;                       // and why not
+  std::string name;  // from the path, or else from the body
+  LeaseRequest::Write write;
 };
 
-// Reads a write of a Lease: a create or an update in JSON or protobuf, a merge patch, or a forced apply.
+// Reads a write of a Lease. It understands a delete, a create or an update in JSON or protobuf, a merge patch
+// and a forced apply. Any other is opaque.
 LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_type, std::string_view body);
+
+// The body of a write that was understood, changed as Respond::rebase says.
+std::string rebase_lease_body(std::string_view content_type, std::string_view body, std::uint64_t version);
+
+// What the API server answered to a request that was passed on. The status is 0 if it did not answer.
+LeaseResult read_lease_reply(LeaseRequest request, int status, std::string_view content_type,
+                             std::string_view body);
+
+// Whether a User-Agent is that of client-go's NewFromKubeconfig, controller-runtime or cert-manager's
+// elector.
+inline bool is_elector(std::string_view user_agent) { return user_agent.ends_with("/leader-election"); }
 
 }  // namespace leasekeeper::relay

@@ -10,9 +10,9 @@ namespace {
 
 struct HookedLeader {
   HookedLeader() {
-    step(ProtectedLease{{"default", "controller"}, 15s});
-    step(Report{
-        .term = Term{"a", "uid", 1}, .until = now + 10s, .state = ControllerState::running, .process = 1});
+    const Term term{"a", "uid", 1};
+    step(LeaseMemory{term, {{{"default", "controller"}, 15s, true, false, "", term}}});
+    step(Report{.term = term, .until = now + 10s, .state = ControllerState::running, .process = 1});
     answer_calls();
     REQUIRE(replica.term());
   }

@@ -37,13 +37,13 @@ TEST_CASE("relay: a Lease in protobuf gives its holder, duration and labels") {
     return read_lease_body(classify("POST", leases, false), "application/vnd.kubernetes.protobuf", bytes);
   };
   const auto lease = read(body);
-  REQUIRE(lease.write);
+  REQUIRE(lease.write.opaque == "");
   CHECK(lease.name == "l");
-  CHECK(lease.write->holder == "me");
-  CHECK(lease.write->duration == 15s);
-  CHECK(lease.write->metadata ==
+  CHECK(lease.write.holder == "me");
+  CHECK(lease.write.duration == 15s);
+  CHECK(lease.write.metadata ==
         R"({"labels":{"a":"b"},"ownerReferences":[{"controller":true,"kind":"Pod"}]})");
-  for (std::size_t size = 0; size < body.size(); ++size) CHECK_FALSE(read(body.substr(0, size)).write);
+  for (std::size_t size = 0; size < body.size(); ++size) CHECK(read(body.substr(0, size)).write.opaque != "");
 }
 
 TEST_CASE("relay: a WebSocket passes unchanged, but for the answer to the relay's own ping") {

@@ -37,24 +37,44 @@ Settings random_settings(World& world) {
 }
 
 // The timings become the controller's, which the keeper learns from it.
-Settings in_proxy_mode(Settings settings) {
+Settings in_proxy_mode(World& world, Settings settings) {
   settings.guard.mode = Mode::proxy;
   settings.guard.pause_signal = 0;
   settings.identity_is_fixed = false;
   settings.revision.clear();
-  settings.given_timings.max_lease_duration = settings.timings.max_lease_duration;
+  if (world.percent(40)) settings.form = Form::hook;
+  settings.guard.before_start &= settings.form != Form::hook;
+  if (world.percent(30)) settings.given_timings.max_lease_duration = settings.timings.max_lease_duration;
+  if (world.percent(20)) settings.keeping = Keeping::every_election;
+  settings.max_outage_is_given = world.percent(50);
   return settings;
+}
+
+// Only the owner's --max-lease-duration may endanger an elector that counts by its own duration.
+std::vector<Elector> random_program(World& world, bool stretches) {
+  const Elector plain{.names_itself = false,
+                      .exits_on_loss = world.percent(60),
+                      .counts_own_duration = !stretches && world.percent(50)};
+  std::vector program{world.percent(65) ? Elector{} : plain};
+  if (world.percent(25)) program.push_back({.lease = "second", .names_itself = world.percent(70)});
+  if (world.percent(25))
+    program.push_back(
+        {.lease = "heartbeat", .names_itself = false, .exits_on_loss = false, .is_heartbeat = true});
+  return program;
 }
 
 class Chaos {
  public:
   Chaos(std::uint64_t seed, bool proxied) : cluster_(seed) {
     cluster_.settings = random_settings(world_);
-    if (proxied) cluster_.settings = in_proxy_mode(cluster_.settings);
+    if (proxied) cluster_.settings = in_proxy_mode(world_, cluster_.settings);
+    const bool stretches = !proxied || cluster_.settings.given_timings.max_lease_duration;
+    if (proxied) cluster_.program = random_program(world_, stretches);
     const bool releases = proxied && world_.percent(40);
     for (int count = world_.one_of({1, 2, 2, 2, 3, 3, 5}); count > 0; --count)
       cluster_.add_machine().controller.releases_on_stop = releases;
-    if (cluster_.settings.policy().needs_permit && world_.percent(25)) cluster_.add_client_go();
+    if (cluster_.settings.policy().needs_permit && world_.percent(25))
+      cluster_.add_client_go().counts_own_duration = !stretches && world_.percent(50);
     may_tamper_ = world_.percent(30);
   }
 
@@ -154,6 +174,7 @@ class Chaos {
     const auto kind = world_.below(9);
     world_.note("chaos", "tampering " + std::to_string(kind));
     cluster_.api.referee.note_tampering();
+    for (auto& [name, contest] : cluster_.api.others) contest.referee.note_tampering();
     switch (kind) {
       case 0:
       case 1: return server.erase();
@@ -182,6 +203,9 @@ class Chaos {
     for (auto& machine : cluster_.machines) {
       machine.shim.habits = {};
       machine.restart_delay = 1s;
+      // A container that has lost its hooked shim works unprotected, and is reported until somebody restarts
+      // it.
+      if (!machine.shim.alive()) machine.shim.crash_controller();
     }
   }
 
@@ -191,7 +215,7 @@ class Chaos {
     for (const auto& machine : cluster_.machines) {
       const auto status = machine.keeper.status();
       if (status.pressure != PressureLevel::healthy) return machine.name + " sees pressure";
-      leaders += status.leading ? 1 : 0;
+      leaders += (machine.electors.size() == 1 ? status.leading : machine.controller.leads()) ? 1 : 0;
     }
     if (leaders != 1) return std::to_string(leaders) + " replicas lead";
     const int wanted = exclusive ? 1 : static_cast<int>(cluster_.machines.size());

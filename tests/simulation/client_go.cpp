@@ -4,7 +4,7 @@ namespace leasekeeper::simulation {
 
 // It compares records as JSON, in which times have whole seconds.
 std::string as_client_go_sees(const LeaseRecord& record) {
-  return record.holder + " " + std::to_string(std::stoll(record.renew_time) / 1000) + " " +
+  return record.holder + " " + std::to_string(std::stoll("0" + record.renew_time) / 1000) + " " +
          std::to_string(record.term) + " " + format_duration(record.duration);
 }
 
@@ -21,7 +21,7 @@ LeaseWrite client_go_write(const Stored& base, const std::string& identity, cons
 }
 
 ClientGo::ClientGo(World& world, Api& api, const Timings& timings)
-    : line(world, api.lease),
+    : line(world),
       world_(world),
       api_(api),
       timings_(timings),
@@ -61,7 +61,9 @@ void ClientGo::on_read(const LeaseReply& reply) {
     if (observed != observed_) observed_at_ = clock_.now();
     observed_ = observed;
     const bool taken = !record->holder.empty() && record->holder != identity_;
-    if (taken && clock_.now() < observed_at_ + record->duration) return;
+    if (taken &&
+        clock_.now() < observed_at_ + (counts_own_duration ? timings_.lease_duration : record->duration))
+      return;
   }
   write(reply.record, identity_, timings_.lease_duration);
 }

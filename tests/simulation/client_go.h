@@ -17,6 +17,7 @@ class ClientGo {
   void quit();  // releases the Lease if it leads, and campaigns no more
 
   Line line;
+  bool counts_own_duration = false;  // as it did before v0.27, and as the Java, C# and Python electors do
 
  private:
   void attempt();

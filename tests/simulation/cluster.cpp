@@ -7,12 +7,15 @@ namespace leasekeeper::simulation {
 Cluster::Cluster(std::uint64_t seed, Settings settings) : settings(std::move(settings)), world(seed) {}
 
 Machine& Cluster::add_machine() {
-  return machines.emplace_back(world, api, settings, "m" + std::to_string(machines.size()));
+  return machines.emplace_back(world, api, settings, "m" + std::to_string(machines.size()), program,
+                               has_keepers);
 }
 
 Machine& Cluster::start(int count) {
   auto& first = add_machine();
-  if (!world.run_until([&] { return first.shim.executing() && first.keeper.leading(); }, 5s)) {
+  if (!world.run_until(
+          [&] { return first.shim.executing() && (first.keeper.leading() || first.controller.leads()); },
+          5s)) {
     world.fail("a lone replica does not start its controller");
   }
   while (static_cast<int>(machines.size()) < count) add_machine();

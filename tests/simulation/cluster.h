@@ -29,6 +29,8 @@ class Cluster {
   int writes() const;
 
   Settings settings;
+  std::vector<Elector> program{{}};  // in proxy mode, of the machines that are added
+  bool has_keepers = true;
   World world;
   Api api{world};
   std::deque<Machine> machines;

@@ -112,12 +112,14 @@ void Keeper::ask_controller(const Probe& probe) {
 std::function<LeaseReply()> Keeper::service(const Call& call) {
   if (call.target == Target::own_lease) return [this] { return api_.own_lease.read(); };
   if (call.target == Target::version) return [] { return LeaseReply{Outcome::ok}; };
-  auto& server = call.target == Target::restart_lock ? api_.turn : api_.lease;
+  auto& contest = api_.named(call.lease.name);
+  auto& server = call.target == Target::restart_lock ? api_.turn : contest.lease;
   if (!call.write) return [&server] { return server.read(); };
   if (call.target == Target::restart_lock)
     return [&server, write = *call.write] { return server.write(write); };
-  return [this, write = *call.write, writer = Referee::Writer{true, seen_}] {
-    return api_.referee.write(write, writer);
+  ++lease_writes;
+  return [&contest, write = *call.write, writer = Referee::Writer{true, seen_}] {
+    return contest.referee.write(write, writer);
   };
 }
 
@@ -130,7 +132,7 @@ void Keeper::perform(const Watch& watch) {
       handle(event);
     })();
   };
-  under_way_[watch.id] = line_.watch(watch, on_change, std::move(done));
+  under_way_[watch.id] = line_.watch(api_.named(watch.lease.name).lease, watch, on_change, std::move(done));
 }
 
 std::function<void(LeaseReply)> Keeper::expect_answer(CallId id, Duration timeout, Outcome at_timeout) {
@@ -158,7 +160,8 @@ bool Keeper::forget(CallId id) {
 }
 
 void Keeper::see(const LeaseRecord& record) {
-  if (seen_.empty() || seen_.back() != term_of(record)) seen_.push_back(term_of(record));
+  if (std::find(seen_.rbegin(), seen_.rend(), term_of(record)) == seen_.rend())
+    seen_.push_back(term_of(record));
 }
 
 }  // namespace leasekeeper::simulation

@@ -9,15 +9,30 @@
 
 namespace leasekeeper::simulation {
 
-// What every machine reaches through its line.
-struct Api {
-  explicit Api(World& world)
-      : lease(world, "lease"), turn(world, "turn"), own_lease(world, "own"), referee(world, lease) {}
+// A Lease, and who may work under it.
+struct Contest {
+  Contest(World& world, std::string name) : lease(world, std::move(name)), referee(world, lease) {}
 
   Server lease;
+  Referee referee;
+};
+
+// What every machine reaches through its line.
+struct Api : Contest {
+  explicit Api(World& world)
+      : Contest(world, "lease"), turn(world, "turn"), own_lease(world, "own"), world_(world) {}
+
+  // A proxied controller may use more than the one that is named "lease".
+  Contest& named(const std::string& name) {
+    return name.empty() || name == "lease" ? *this : others.try_emplace(name, world_, name).first->second;
+  }
+
   Server turn;
   Server own_lease;
-  Referee referee;
+  std::map<std::string, Contest> others;
+
+ private:
+  World& world_;
 };
 
 // Times in a simulated Lease are true milliseconds, then digits that make the text unique. They sort.
@@ -42,12 +57,14 @@ class Keeper {
   bool alive() const { return replica_.has_value(); }
   int life() const { return life_; }
   Status status() const { return replica_ ? replica_->status(clock_.now()) : Status{}; }
+  std::vector<LeaseStatus> leases() const { return replica_->leases(clock_.now()); }
   std::optional<Term> leading() const;
   int count(Decision::Kind kind) const;
 
   Process process;
   std::string revision;  // for its next boot
   int evictions = 0;
+  int lease_writes = 0;
 
  private:
   void perform(const Call& call);

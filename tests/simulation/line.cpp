@@ -31,11 +31,11 @@ void Line::call(bool writes, bool fresh_connection, std::function<LeaseReply()> 
          });
 }
 
-std::shared_ptr<Line::Stream> Line::watch(const Watch& watch, Server::Watcher on_change,
+std::shared_ptr<Line::Stream> Line::watch(Server& server, const Watch& watch, Server::Watcher on_change,
                                           std::function<void(LeaseReply)> on_end) {
   ++requests_;
   auto stream = std::make_shared<Stream>(
-      Stream{.connection = connect(watch.fresh_connection), .on_end = std::move(on_end)});
+      Stream{.server = server, .connection = connect(watch.fresh_connection), .on_end = std::move(on_end)});
   streams_.push_back(stream);
 
   // Events keep their order.
@@ -51,14 +51,14 @@ std::shared_ptr<Line::Stream> Line::watch(const Watch& watch, Server::Watcher on
     auto reply = weather_.watch_denied ? LeaseReply{Outcome::denied} : refusal(false);
     if (weather_.refused) reply = {Outcome::unreachable};
     if (reply) return stream->on_end(*reply);
-    stream->watch = server_.watch(watch.version, forward);
+    stream->watch = stream->server.watch(watch.version, forward);
   });
   return stream;
 }
 
 void Line::close(Stream& stream) {
   stream.closed = true;
-  server_.unwatch(stream.watch);
+  stream.server.unwatch(stream.watch);
 }
 
 void Line::set(Weather weather) {

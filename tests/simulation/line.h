@@ -28,6 +28,7 @@ struct Weather {
 class Line {
  public:
   struct Stream {  // a watch
+    Server& server;
     int watch = 0;
     int connection = 0;
     bool closed = false;
@@ -35,12 +36,12 @@ class Line {
     std::function<void(LeaseReply)> on_end;
   };
 
-  Line(World& world, Server& server) : world_(world), server_(server) {}
+  explicit Line(World& world) : world_(world) {}
 
   // `serve` runs when the request arrives, even if its sender has given up. `done` may never be called.
   void call(bool writes, bool fresh_connection, std::function<LeaseReply()> serve,
             std::function<void(LeaseReply)> done);
-  std::shared_ptr<Stream> watch(const Watch& watch, Server::Watcher on_change,
+  std::shared_ptr<Stream> watch(Server& server, const Watch& watch, Server::Watcher on_change,
                                 std::function<void(LeaseReply)> on_end);
   void close(Stream& stream);
 
@@ -59,7 +60,6 @@ class Line {
   std::optional<LeaseReply> refusal(bool writes);
 
   World& world_;
-  Server& server_;
   Weather weather_;
   std::vector<Task> stalled_;
   std::vector<std::shared_ptr<Stream>> streams_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "simulation/proxied_controller.h"
 
 namespace leasekeeper::simulation {
@@ -7,7 +9,8 @@ namespace leasekeeper::simulation {
 // One replica: a keeper, a shim, the socket between them, and the kubelet that starts them again.
 class Machine {
  public:
-  Machine(World& world, Api& api, const Settings& settings, const std::string& name);
+  Machine(World& world, Api& api, const Settings& settings, const std::string& name,
+          const std::vector<Elector>& program, bool has_keeper);
 
   void terminate();  // as when its pod is deleted
   bool works() const { return shim.works() && (!proxied() || controller.leads()); }
@@ -17,12 +20,14 @@ class Machine {
   Line line;
   Keeper keeper;
   Shim shim;
-  Relay relay;  // these two are used in proxy mode
-  ProxiedController controller;
+  Relay relay;  // these three are used in proxy mode
+  std::deque<ProxiedController> electors;
+  ProxiedController& controller;  // the first of them
   Duration restart_delay = 1s;
 
  private:
   bool proxied() const { return settings_.policy().answers_election; }
+  ProxiedController& add_electors(World& world, const Timings& timings, const std::vector<Elector>& program);
   void boot();
   void on_keeper_death();
   void on_shim_death();
@@ -30,6 +35,7 @@ class Machine {
 
   World& world_;
   const Settings& settings_;
+  Report last_heard_;
   bool connected_ = false;
   int connection_ = 0;
   Duration last_order_{};

@@ -46,7 +46,7 @@ void ProxiedController::begin_round() {
                  world_.note(state_.identity, "leader election lost");
                  ++lost_elections;
                  state_.leads = false;
-                 shim_.crash_controller();
+                 kind.exits_on_loss ? shim_.crash_controller() : acquire();
                }));
   renew(round);
 }
@@ -96,7 +96,7 @@ void ProxiedController::request(const std::optional<LeaseWrite>& write, const Re
                                                                                       bool passed_on) {
     if (process == process_ && !std::exchange(*over, true)) in_process([=] { done(reply, passed_on); })();
   };
-  relay_.call_lease(write, timeout, once);
+  relay_.call_lease({kind.lease, write, timeout, kind.names_itself}, once);
   world_.after(timeout, [once] { once({Outcome::failed}, false); });
 }
 
@@ -114,7 +114,7 @@ void ProxiedController::work() {
     world_.after(world_.between(0s, 2 * timings_.retry_period), in_process([this] { work(); }));
   });
   if (!protected_term()) return next();
-  relay_.write_as(state_.identity, next);
+  relay_.write_as(kind.lease, state_.identity, next);
 }
 
 void ProxiedController::on_stop_signal() {
@@ -122,6 +122,14 @@ void ProxiedController::on_stop_signal() {
     state_.stopping = true;
     if (releases_on_stop) release();  // with no wait for a write that it has cancelled
   })();
+}
+
+void ProxiedController::resign(const std::string& successor) {
+  state_.leads = false;
+  write(successor, timings_.lease_duration, [this](bool succeeded) {
+    failed_resignations += succeeded ? 0 : 1;
+    world_.after(timings_.lease_duration, in_process([this] { acquire(); }));
+  });
 }
 
 void ProxiedController::release() {

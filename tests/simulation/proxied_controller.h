@@ -5,12 +5,22 @@
 
 namespace leasekeeper::simulation {
 
-// One process of a controller behind the relay, with a model of client-go's elector. Its timers run on while
-// it is paused, so a pause inside a round of renewal makes it exit.
+// How a program uses one Lease. The defaults are controller-runtime's.
+struct Elector {
+  std::string lease = "lease";
+  bool names_itself = true;   // in its User-Agent
+  bool exits_on_loss = true;  // or else it campaigns again
+  bool counts_own_duration = false;
+  bool is_heartbeat = false;  // on a Lease of its machine's own, under the machine's name
+};
+
+// One elector of a controller behind the relay, modelled on client-go's. Its timers run on while it is
+// paused, so a pause inside a round of renewal makes it lose.
 class ProxiedController {
  public:
-  ProxiedController(World& world, const Clock& clock, Shim& shim, Relay& relay, const Timings& timings)
-      : world_(world), clock_(clock), shim_(shim), relay_(relay), timings_(timings) {}
+  ProxiedController(World& world, const Clock& clock, Shim& shim, Relay& relay, const Timings& timings,
+                    Elector kind)
+      : kind(std::move(kind)), world_(world), clock_(clock), shim_(shim), relay_(relay), timings_(timings) {}
 
   void start(std::string identity);
   void on_thaw();
@@ -20,7 +30,13 @@ class ProxiedController {
   // While it leads on the keeper's word. On the API server's own, it is a stock controller.
   std::optional<Term> protected_term() const { return leads() ? state_.term : std::nullopt; }
 
+  // It stops leading, and gives the Lease to `successor`, or with none releases it. It goes on campaigning.
+  void resign(const std::string& successor = "");
+  const std::string& identity() const { return state_.identity; }
+
+  const Elector kind;
   bool releases_on_stop = false;
+  int failed_resignations = 0;
   int lost_elections = 0;
 
  private:
@@ -46,7 +62,10 @@ class ProxiedController {
   void write(const std::string& holder, Duration duration, const Result& result);
   void request(const std::optional<LeaseWrite>& write, const Relay::Done& done);
   void observe(const LeaseRecord& record);
-  bool lease_is_valid() const { return clock_.now() < state_.observed_at + state_.seen->duration; }
+  bool lease_is_valid() const {
+    return clock_.now() <
+           state_.observed_at + (kind.counts_own_duration ? timings_.lease_duration : state_.seen->duration);
+  }
   void work();
   void release();
   Task in_process(Task task);

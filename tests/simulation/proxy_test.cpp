@@ -120,27 +120,147 @@ SCENARIO("proxy: a standby that hears late that it has won keeps its process") {
 SCENARIO("proxy: a standby's edit of the Lease takes nothing from its holder") {
   start_proxied(cluster, 2);
   const auto lease = *cluster.api.lease.lease();
-  cluster.machines[1].relay.call_lease(LeaseWrite{lease, lease.holder, lease.duration, lease.term,
-                                                  lease.renew_time, lease.acquire_time, lease.annotations},
-                                       5s, [](const LeaseReply&, bool) {});
+  const LeaseWrite edit{lease,
+                        lease.holder,
+                        lease.duration,
+                        lease.term,
+                        lease.renew_time,
+                        lease.acquire_time,
+                        lease.annotations};
+  cluster.machines[1].relay.call_lease({.write = edit, .from_elector = cluster.world.percent(50)},
+                                       [](const LeaseReply&, bool) {});
   cluster.world.run_for(5s);
   check_undisturbed(cluster);
 }
 
-SCENARIO("proxy: a leader that holds a second Lease is not woken from a pause that may have cost it that") {
-  auto& leader = start_proxied(cluster, 1);
-  leader.keeper.handle(LeaseRequest{.lease = {"namespace", "second"}, .write = {{"me", 15s}}});
-  cluster.endure({.refused = true}, 30s);
-  CHECK(leader.shim.starts.size() == 2);
-  EVENTUALLY(cluster, leader.works(), 30s);
+SCENARIO("proxy: a write that the relay gave up arrives, but only after longer under way than the grace") {
+  auto& old = start_proxied(cluster, 2);
+  old.line.set({.requests_late = 40s});
+  EVENTUALLY(cluster, cluster.machines[1].works(), 20s);
+  EVENTUALLY(cluster, old.relay.late_writes > 0, 1min);
 }
 
-SCENARIO("proxy: a second Lease does not displace the first while the keeper restarts") {
+SCENARIO("proxy: a restarted keeper's release waits for the writes that the last one sent") {
+  auto& old = start_proxied(cluster, 2);
+  old.restart_delay = 10ms;
+  old.line.set({.requests_late = 2500ms});
+  cluster.world.run_for(cluster.world.between(2s, 4s));
+  old.keeper.kill();
+  old.line.set({});
+  cluster.world.run_for(50ms);
+  old.shim.crash_controller();
+  EVENTUALLY(cluster, cluster.api.referee.terms() == 2, 10s);
+  cluster.world.run_for(10s);
+}
+
+SCENARIO("proxy: no pause is cut short while the API server is away, unless --max-outage is given") {
+  cluster.settings.max_outage_is_given = cluster.world.percent(30);
   auto& leader = start_proxied(cluster, 1);
+  cluster.endure(cluster.world.one_of<Weather>({{.refused = true}, {.stalled = true}}), 10min);
+  EVENTUALLY(cluster, leader.works(), 30s);
+  CHECK(leader.shim.starts.size() == (cluster.settings.max_outage_is_given ? 2 : 1));
+}
+
+SCENARIO("proxy: a pause ends after two minutes in which the Lease can be read and not renewed") {
+  auto& leader = start_proxied(cluster, 1);
+  leader.line.set({.writes_fail = true});
+  cluster.world.run_for(2min);
+  CHECK(leader.shim.starts.size() == 1);
+  EVENTUALLY(cluster, leader.shim.starts.size() == 2, 30s);
+}
+
+SCENARIO("proxy: so does one whose keeper has gone") {
+  auto& leader = start_proxied(cluster, 1);
+  leader.line.set({.refused = true});
+  cluster.world.run_for(5min);
+  leader.restart_delay = 1h;
   leader.keeper.kill();
-  EVENTUALLY(cluster, leader.keeper.alive(), 2s);
-  leader.keeper.handle(LeaseRequest{.lease = {"namespace", "second"}, .write = {{"me", 15s}}});
-  CHECK(leader.relay.remembered->lease.name == "lease");
+  EVENTUALLY(cluster, !leader.shim.controller_lives(), 2min + 1s);
+}
+
+SCENARIO("proxy: a standby that waits past an expiry says why") {
+  auto& leader = start_proxied(cluster, 2);
+  auto& standby = cluster.machines[1];
+  leader.line.set({.stalled = true});
+  cluster.world.run_for(1s);
+  const int said = standby.keeper.count(Decision::Kind::waiting);
+  cluster.api.referee.note_tampering();
+  cluster.api.lease.erase();
+  cluster.world.run_for(2s);
+  CHECK(standby.keeper.count(Decision::Kind::waiting) == said + 1);
+  EVENTUALLY(cluster, standby.works(), 20s);
+}
+
+// Several Leases
+
+const Elector second{.lease = "second"};
+const Elector heartbeat{
+    .lease = "heartbeat", .names_itself = false, .exits_on_loss = false, .is_heartbeat = true};
+
+bool leads_all(const Machine& machine) {
+  return std::all_of(machine.electors.begin(), machine.electors.end(),
+                     [](const auto& one) { return one.leads(); });
+}
+
+SCENARIO("proxy: several elections and a heartbeat come through outages and restarts of the keeper") {
+  cluster.program = {{}, second, heartbeat};
+  for (auto count = cluster.world.below(6); count > 0; --count)
+    cluster.program.push_back({.lease = "shard" + std::to_string(count)});
+  auto& leader = start_proxied(cluster, 1);
+  cluster.add_machine();
+  for (int count = 0; count < 4; ++count) {
+    cluster.world.run_for(cluster.world.between(10s, 20s));
+    cluster.set_weather(cluster.world.one_of<Weather>({{.refused = true}, {.stalled = true}}));
+    cluster.world.run_for(cluster.world.between(12s, 30s));
+    if (cluster.world.percent(50)) leader.keeper.kill();
+    cluster.world.run_for(cluster.world.between(2s, 30s));
+    cluster.set_weather({});
+  }
+  EVENTUALLY(cluster, leads_all(leader), 30s);
+  CHECK(cluster.starts() == 2);
+  CHECK(cluster.api.named("second").referee.terms() == 1);
+  CHECK_FALSE(cluster.api.named("heartbeat-m0").lease.lease()->annotations.contains(annotation::mode));
+}
+
+SCENARIO(
+    "proxy: the permit ends with the earliest deadline, and a process that loses one Lease loses them all") {
+  cluster.program = {{}, second};
+  auto& leader = start_proxied(cluster, 1);
+  auto& contest = cluster.api.named("second");
+  contest.referee.note_tampering();
+  contest.lease.edit([](LeaseRecord& record) { record.holder = "somebody"; });
+  EVENTUALLY(cluster, leader.shim.starts.size() == 2, 5s);
+  EVENTUALLY(cluster, cluster.api.referee.terms() == 2, 5s);
+}
+
+SCENARIO("proxy: a paused process is not resumed once a Lease that it holds by itself is somebody else's") {
+  cluster.program = {{}, heartbeat};
+  auto& leader = start_proxied(cluster, 1);
+  leader.line.set({.refused = true});
+  cluster.world.run_for(30s);
+  cluster.api.named("heartbeat-m0").lease.edit([](LeaseRecord& record) { record.holder = "somebody"; });
+  if (cluster.world.percent(50)) leader.keeper.kill();
+  cluster.world.run_for(5s);
+  leader.line.set({});
+  EVENTUALLY(cluster, leader.shim.executing(), 10s);
+  CHECK(leader.shim.starts.size() == 2);
+}
+
+SCENARIO("proxy: a process that gives up one of its Leases keeps the other") {
+  cluster.program = {{}, second};
+  auto& leader = start_proxied(cluster, 1);
+  auto& resigning = leader.electors[cluster.world.below(2)];
+  const auto& staying = leader.electors[&resigning == &leader.controller ? 1 : 0];
+  resigning.resign();
+  cluster.world.run_for(1s);
+  CHECK(cluster.api.named(resigning.kind.lease).lease.lease()->holder == "");
+  if (cluster.world.percent(50)) leader.keeper.kill();
+  cluster.world.run_for(3s);
+  cluster.endure({.refused = true}, 30s);
+  EVENTUALLY(cluster, leads_all(leader), 30s);
+  CHECK(leader.shim.starts.size() == 1);
+  CHECK(resigning.failed_resignations == 0);
+  CHECK(staying.lost_elections == 0);
 }
 
 }  // namespace

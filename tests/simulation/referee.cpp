@@ -35,6 +35,10 @@ void Referee::check_write_of(const std::string& leader) const {
   if (!may_act(leader)) world_.fail("a write of " + leader + " arrives after its term");
 }
 
+void Referee::check_abandoned_write_of(const std::string& leader, Duration under_way, Duration grace) const {
+  if (under_way < grace * 99 / 100 && !ever_tampered_) check_write_of(leader);
+}
+
 LeaseReply Referee::write(const LeaseWrite& write, const Writer& writer) {
   auto reply = server_.write(write);
   // A write that leaves renewTime alone is about annotations, and claims nothing.

@@ -30,11 +30,14 @@ class Referee {
   LeaseReply write(const LeaseWrite& write, const Writer& writer);
 
   // The stated limit: after a deletion or an emptying, whoever never saw the holder may take over at once.
-  void note_tampering() { tampered_ = true; }
+  void note_tampering() { tampered_ = ever_tampered_ = true; }
   void excuse_everything() { on_duty_ = false; }
 
   // In proxy mode: a leader's write reaches the API server.
   void check_write_of(const std::string& leader) const;
+  // The stated limit: one that the relay gave up may still arrive, but only after longer under way than
+  // `grace`.
+  void check_abandoned_write_of(const std::string& leader, Duration under_way, Duration grace) const;
   // Also in proxy mode: a new term under the same name is the same process, carrying on.
   bool identities_are_processes = false;
 
@@ -50,6 +53,7 @@ class Referee {
   std::optional<Term> current_;
   Duration expiry_{};
   bool tampered_ = false;
+  bool ever_tampered_ = false;
   bool on_duty_ = true;
   std::vector<Term> excused_;
   int terms_ = 0;

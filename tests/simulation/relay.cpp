@@ -9,19 +9,31 @@ constexpr Duration hop = 100us;
 
 }  // namespace
 
-void Relay::call_lease(const std::optional<LeaseWrite>& write, Duration timeout, const Done& done) {
+void Relay::call_lease(const LeaseCall& call, const Done& done) {
+  if (absent) return send(call.lease, call.write, [done](const LeaseReply& reply) { done(reply, true); });
   if (!keeper_.alive()) return world_.after(hop, [done] { done({Outcome::unreachable}, false); });
   const auto id = ++last_id_;
-  keeper_.process.post(hop, [this, id, write, timeout, done, sender = controller_] {
+  keeper_.process.post(hop, [this, id, call, done, sender = controller_] {
     if (sender != controller_) return;
-    with_keeper_[id] = {write, done};
-    LeaseRequest request{.id = {id}, .lease = {"namespace", "lease"}, .timeout = timeout};
-    if (write)
+    LeaseRequest request{.id = {id},
+                         .lease = {"namespace", call.lease},
+                         .timeout = call.timeout,
+                         .from_elector = call.from_elector};
+    if (const auto& write = call.write)
       request.write = {write->holder, write->duration, "", write->base ? write->base->version : 0,
                        write->renew_time};
+    with_keeper_[id] = {request, call.write, done};
     keeper_.handle(request);
-    keeper_.process.post(timeout, [this, id] { drop(id); });
+    keeper_.process.post(call.timeout, [this, id] { drop(id); });
   });
+}
+
+void Relay::send(const std::string& lease, const std::optional<LeaseWrite>& write,
+                 const std::function<void(LeaseReply)>& done) {
+  auto& contest = api_.named(lease);
+  line_.call(
+      write.has_value(), true,
+      [&contest, write] { return write ? contest.referee.write(*write, {}) : contest.lease.read(); }, done);
 }
 
 void Relay::drop(std::uint64_t request) {
@@ -36,7 +48,7 @@ void Relay::on_controller_gone() {
 }
 
 void Relay::perform(const Action& action) {
-  if (const auto* chosen = std::get_if<ProtectedLease>(&action)) remembered = *chosen;
+  if (const auto* memory = std::get_if<LeaseMemory>(&action)) remembered = *memory;
   if (const auto* response = std::get_if<Respond>(&action)) respond(*response);
   if (const auto* gate = std::get_if<WriteGate>(&action)) {
     gate_ = *gate;
@@ -48,37 +60,60 @@ void Relay::perform(const Action& action) {
 void Relay::respond(const Respond& respond) {
   const auto found = with_keeper_.extract(respond.id.session);
   if (!found) return;
-  const Request& request = found.mapped();
+  Request& request = found.mapped();
+  if (!respond.lease && respond.conflict.empty()) {
+    if (respond.rebase != 0 && request.write->base) {
+      request.write->base->version = respond.rebase;
+      request.write->annotations[annotation::reported_by] = "";
+    }
+    return pass_on(std::move(request));
+  }
+
   LeaseReply reply{Outcome::conflict};
+  ++(respond.lease ? answered_locally : refused);
   if (const auto& lease = respond.lease) {
     reply = {Outcome::ok, lease->base.value_or(LeaseRecord{})};
     reply.record->holder = lease->holder;
     reply.record->duration = lease->duration;
     reply.record->term = lease->term;
     reply.record->renew_time = lease->renew_time;
-  } else if (respond.conflict.empty() && request.write && !admits_writes()) {
-    reply = {Outcome::failed};
-  } else if (respond.conflict.empty()) {
-    return line_.call(
-        request.write.has_value(), true,
-        [this, write = request.write] { return write ? api_.referee.write(*write, {}) : api_.lease.read(); },
-        [this, done = request.done, life = keeper_.life()](const LeaseReply& answer) {
-          if (life == keeper_.life()) keeper_.process.post(hop, [done, answer] { done(answer, true); });
-        });
   }
   world_.after(hop, [done = request.done, reply] { done(reply, false); });
 }
 
-// One that is given up never arrives. That it may after all is a stated limit.
-void Relay::write_as(const std::string& leader, const Task& done) {
+void Relay::pass_on(Request request) {
+  const auto finish = [this, request, life = keeper_.life(),
+                       over = std::make_shared<bool>()](const LeaseReply& reply) {
+    if (life != keeper_.life() || std::exchange(*over, true)) return;
+    keeper_.process.post(hop, [this, request, reply] {
+      const bool is_plain = reply.outcome == Outcome::ok || reply.outcome == Outcome::not_found ||
+                            reply.outcome == Outcome::conflict;
+      keeper_.handle(LeaseResult{request.asked, is_plain ? reply.outcome : Outcome::failed, reply.record});
+      request.done(reply, true);
+    });
+  };
+  if (request.write && !admits_writes()) {
+    ++refused;
+    return finish({Outcome::failed});
+  }
+  send(request.asked.lease.name, request.write, finish);
+  // A write is seen to its end even if its client has left.
+  world_.after(request.write ? 75s : request.asked.timeout, [finish] { finish({Outcome::failed}); });
+}
+
+// A write that is given up has left the machine, and arrives all the same.
+void Relay::write_as(const std::string& lease, const std::string& leader, const Task& done) {
   if (!keeper_.alive()) return world_.after(hop, done);
-  keeper_.process.post(hop, [this, leader, done, sender = controller_] {
+  keeper_.process.post(hop, [this, &referee = api_.named(lease).referee, leader, done, sender = controller_] {
     if (sender != controller_) return;
     if (!admits_writes()) return done();
     const auto id = ++last_id_;
     in_flight_[id] = done;
-    const auto arrive = [this, id, leader] {
-      if (in_flight_.contains(id)) api_.referee.check_write_of(leader);
+    const Duration grace = gate_.abort_at - gate_.admit_until;
+    const auto arrive = [this, &referee, id, leader, grace, sent = world_.now()] {
+      late_writes += in_flight_.contains(id) ? 0 : 1;
+      in_flight_.contains(id) ? referee.check_write_of(leader)
+                              : referee.check_abandoned_write_of(leader, world_.now() - sent, grace);
       return LeaseReply{Outcome::ok};
     };
     const auto answered = keeper_.process.bind([this, id] { land(id); });

@@ -11,26 +11,41 @@ class Relay {
  public:
   using Done = std::function<void(const LeaseReply& reply, bool passed_on)>;
 
+  struct LeaseCall {
+    std::string lease = "lease";
+    std::optional<LeaseWrite> write;
+    Duration timeout = 5s;
+    bool from_elector = false;
+  };
+
   Relay(World& world, const Clock& clock, Api& api, Line& line, Keeper& keeper)
       : world_(world), clock_(clock), api_(api), line_(line), keeper_(keeper) {}
 
   // The controller's requests. `done` may never be called.
-  void call_lease(const std::optional<LeaseWrite>& write, Duration timeout, const Done& done);
-  void write_as(const std::string& leader, const Task& done);
+  void call_lease(const LeaseCall& call, const Done& done);
+  void write_as(const std::string& lease, const std::string& leader, const Task& done);
   void on_controller_gone();
 
   void perform(const Action& action);
   void on_keeper_death();
 
-  std::optional<ProtectedLease> remembered;
+  bool absent = false;  // The controller calls the API server itself, as it does with no keeper.
+  LeaseMemory remembered;
+  int refused = 0;  // Lease calls
+  int answered_locally = 0;
+  int late_writes = 0;  // that arrived after they were given up
 
  private:
   struct Request {
+    LeaseRequest asked;
     std::optional<LeaseWrite> write;
     Done done;
   };
 
   void respond(const Respond& respond);
+  void pass_on(Request request);
+  void send(const std::string& lease, const std::optional<LeaseWrite>& write,
+            const std::function<void(LeaseReply)>& done);
   void drop(std::uint64_t request);
   bool admits_writes() const { return clock_.now() < gate_.admit_until; }
   void land(std::uint64_t write);

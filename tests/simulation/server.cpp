@@ -9,7 +9,7 @@ LeaseReply Server::write(const LeaseWrite& write) {
   const bool matches =
       base ? lease_ && lease_->version == base->version && lease_->uid == base->uid : !lease_;
   if (!matches) return {Outcome::conflict};
-  commit({.uid = base ? base->uid : "uid" + std::to_string(++created_),
+  commit({.uid = base ? base->uid : name_ + std::to_string(++created_),
           .holder = write.holder,
           .duration = write.duration,
           .term = write.term,
@@ -42,7 +42,7 @@ void Server::erase() {
 void Server::replace(std::size_t changes_ago, bool force) {
   if (!lease_) return;
   auto copy = history_[history_.size() - 1 - std::min(changes_ago, history_.size() - 1)].record;
-  copy.uid = force ? "uid" + std::to_string(++created_) : lease_->uid;
+  copy.uid = force ? name_ + std::to_string(++created_) : lease_->uid;
   if (force) erase();
   commit(std::move(copy), false);
 }

@@ -4,18 +4,21 @@
 
 namespace leasekeeper::simulation {
 
-Shim::Shim(World& world, const Clock& clock, const Referee& referee, std::string name, Listener listener)
+Shim::Shim(World& world, const Clock& clock, Task check_with_referees, std::string name, Listener listener)
     : process(world),
       world_(world),
       clock_(clock),
-      referee_(referee),
+      check_with_referees_(std::move(check_with_referees)),
       name_(std::move(name)),
       listener_(std::move(listener)),
       alarm_(world, clock, [this] { tell(0s, Guard::Tick{}); }),
       early_alarm_(world, clock, [this] { tick_early(); }),
       backstop_(world, clock, [this] { kill(); }) {}
 
-void Shim::boot() { guard_.emplace(); }
+void Shim::boot() {
+  guard_.emplace();
+  if (hooked) start_process(false, StartReason::crashed);
+}
 
 void Shim::kill() {
   if (!guard_) return;
@@ -23,10 +26,13 @@ void Shim::kill() {
   process.die();
   alarm_.set(never);
   backstop_.set(never);
+  const bool runs_on = hooked && executing() && !main_exited_ && !guard_->report().may_lead();
   guard_.reset();
   reported_.reset();
-  tree_ = Tree::none;
-  listener_.on_exit();
+  if (!runs_on) {
+    tree_ = Tree::none;
+    listener_.on_exit();
+  }
   listener_.on_death();
 }
 
@@ -66,22 +72,27 @@ void Shim::tell(Duration delay, Guard::Event event) {
 // The kernel
 
 void Shim::perform(const Guard::Launch& launch) {
+  if (!hooked) start_process(launch.before_start, launch.reason);
+  launched_ = true;
+}
+
+void Shim::start_process(bool before_start, StartReason reason) {
   if (tree_ != Tree::none) world_.fail(name_ + " starts a process before the last one is gone");
   tree_ = Tree::executing;
-  term_ = settings_.mode == Mode::exclusive ? guard_->report().term : std::nullopt;
-  if (settings_.mode == Mode::exclusive && !term_) world_.fail(name_ + " starts a process with no term");
-  is_controller_ = !launch.before_start;
+  const bool is_exclusive = !hooked && settings_.mode == Mode::exclusive;
+  term_ = is_exclusive ? guard_->report().term : std::nullopt;
+  if (is_exclusive && !term_) world_.fail(name_ + " starts a process with no term");
+  is_controller_ = !before_start;
   main_exited_ = stop_signalled_ = false;
   stuck_since_.reset();
   if (habits.always_stuck) wedge_controller();
 
   ++pid_;
-  launched_ = true;
   if (is_controller_) listener_.on_start();
-  referee_.check();
-  if (launch.before_start && habits.preparation_hangs) return;
-  if (launch.before_start) return exit_after(world_.between(1ms, 1s), 0);
-  starts.push_back({world_.now(), launch.reason});
+  check_with_referee();
+  if (before_start && habits.preparation_hangs) return;
+  if (before_start) return exit_after(world_.between(1ms, 1s), 0);
+  starts.push_back({world_.now(), reason});
   if (habits.crashes_after) exit_after(*habits.crashes_after, 2);
 }
 
@@ -106,7 +117,7 @@ void Shim::perform(const Guard::Thaw&) {
   world_.note(name_, "thaw");
   if (tree_ == Tree::frozen) tree_ = Tree::executing;
   listener_.on_thaw();
-  referee_.check();
+  check_with_referee();
 }
 
 void Shim::perform(const Guard::Kill&) {
@@ -117,7 +128,7 @@ void Shim::perform(const Guard::Kill&) {
   if (!std::exchange(main_exited_, true)) tell(0s, Guard::Exited{128 + SIGKILL});
   process.post(world_.between(100us, 20ms), [this] {
     tree_ = Tree::none;
-    handle(Guard::Gone{});
+    handle(Guard::Gone{.for_good = hooked});
   });
 }
 
@@ -127,7 +138,11 @@ void Shim::perform(const Guard::Kill&) {
 void Shim::exit_after(Duration delay, int status) {
   process.post(delay, [this, status, pid = pid_] {
     if (pid != pid_ || !executing() || std::exchange(main_exited_, true)) return;
-    handle(Guard::Exited{status});
+    if (!hooked || (guard_ && guard_->report().alive())) return handle(Guard::Exited{status});
+    // No shim looks after it, or not yet. The container ends, and any shim with it.
+    tree_ = Tree::none;
+    listener_.on_exit();
+    guard_ ? kill() : listener_.on_death();
   });
 }
 

@@ -30,10 +30,10 @@ class Shim {
     StartReason reason;
   };
 
-  Shim(World& world, const Clock& clock, const Referee& referee, std::string name, Listener listener);
+  Shim(World& world, const Clock& clock, Task check_with_referees, std::string name, Listener listener);
 
   void boot();
-  void kill();  // the kernel takes the controller with it
+  void kill();  // the kernel takes the controller with it, unless that is a standby in the hook form
   void on_connected(const GuardSettings& settings);
   void on_disconnected();
   void handle(const Guard::Event& event);
@@ -48,11 +48,14 @@ class Shim {
   bool controller_lives() const {
     return is_controller_ && !main_exited_ && (executing() || tree_ == Tree::frozen);
   }
-  void check_with_referee() const { referee_.check(); }
+  void check_with_referee() const { check_with_referees_(); }
   bool works() const { return executing() && is_controller_ && !stuck_since_ && !stop_signalled_; }
   std::optional<Duration> hung_for() const;  // zero while it works; none while it cannot answer
   const std::optional<Term>& term() const { return term_; }  // in which the controller was started
 
+  bool container_is_empty() const { return tree_ == Tree::none; }
+
+  bool hooked = false;  // the kubelet starts the controller, and the shim beside it
   Process process;
   Habits habits;
   std::vector<Start> starts;
@@ -68,13 +71,14 @@ class Shim {
   void perform(const Guard::Thaw&);
   void perform(const Guard::Kill&);
   void perform(const Guard::Backstop& backstop) { backstop_.set(backstop.when); }
+  void start_process(bool before_start, StartReason reason);
   void tick_early();
   void exit_after(Duration delay, int status);
   void tell(Duration delay, Guard::Event event);
 
   World& world_;
   const Clock& clock_;
-  const Referee& referee_;
+  Task check_with_referees_;
   std::string name_;
   Listener listener_;
   Alarm alarm_;

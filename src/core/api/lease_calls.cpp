@@ -1,5 +1,7 @@
 #include "core/api/lease_calls.h"
 
+#include <utility>
+
 namespace leasekeeper {
 namespace {
 
@@ -23,12 +25,12 @@ void LeaseCalls::send(Step& step, std::optional<LeaseWrite> write) {
   // A 429 or a 403 came over a connection that works. A watch event may have come over another.
   call.fresh_connection = step.now >= unanswered_since_;
   unanswered_since_ = std::min(unanswered_since_, call.late);
-  call.id = step.send(Call{.target = Target::lease,
+  call.id = step.send(Call{.target = target_,
                            .write = std::move(write),
                            .timeout = 2 * timings_.lease_duration,
-                           .fresh_connection = call.fresh_connection});
+                           .fresh_connection = call.fresh_connection,
+                           .lease = lease_});
   pending_.push_back(call);
-  used_ = true;
   silent_since_ = std::min(silent_since_, step.now);
 }
 
@@ -57,10 +59,10 @@ std::optional<LeaseCalls::Pending> LeaseCalls::finish(Step& step, const Answer& 
     case Outcome::conflict:
     case Outcome::not_found:
       on_success(step.now);
-      measure(step.now, step.now - call.sent);
+      measure(call.sent, step.now);
       if (reply.outcome == Outcome::not_found && call.write_base == 0U) report_failure(step, call, reply);
       break;
-    case Outcome::throttled: measure(step.now, step.now - call.sent + retry_after); [[fallthrough]];
+    case Outcome::throttled: measure(call.sent, step.now, retry_after); [[fallthrough]];
     case Outcome::rejected:
     case Outcome::denied: silent_since_ = never; [[fallthrough]];
     case Outcome::unreachable:
@@ -114,16 +116,23 @@ bool LeaseCalls::writing() const {
 
 Duration LeaseCalls::hedge_delay() const {
   const auto least = std::min(timings_.retry_period, timings_.slack() / 3);
-  return std::clamp(latency_ * 3 / 2, least, timings_.renew_deadline / 2);
+  return std::clamp(latency() * 3 / 2, least, timings_.renew_deadline / 2);
 }
 
-void LeaseCalls::measure(Time now, Duration latency) {
-  if (latency < latency_ && now - latency_measured_ < timings_.lease_duration) return;
-  latency_ = latency;
-  latency_measured_ = now;
+void LeaseCalls::RecentWorst::add(Time now, Duration sample, Duration memory) {
+  if (sample >= value || now - measured >= memory) *this = {sample, now};
+}
+
+void LeaseCalls::measure(Time sent, Time now, Duration retry_after) {
+  const Duration latency = now - sent + retry_after;
+  worst_.add(now, latency, timings_.lease_duration);
+  if (sent < last_answered_) return;
+  lasting_.add(now, std::min(latency, std::exchange(last_latency_, latency)), timings_.lease_duration);
+  last_answered_ = now;
 }
 
 void LeaseCalls::report_failure(Step& step, const Pending& call, const LeaseReply& reply) {
+  if (target_ != Target::lease) return;
   std::string_view verb;
   if (reply.outcome == Outcome::denied)
     verb = !call.write_base ? "get" : call.write_base == 0U ? "create" : "update";

@@ -22,12 +22,14 @@ class LeaseCalls {
         write_base;  // the version a write replaces (0 for a create); none for a read
   };
 
-  explicit LeaseCalls(const Timings& timings) : timings_(timings) {}
+  // With Target::version, probes stand in for the calls of a replica that follows no Lease.
+  explicit LeaseCalls(const Timings& timings, LeaseName lease = {}, Target target = Target::lease)
+      : timings_(timings), lease_(std::move(lease)), target_(target) {}
 
   void send(Step& step, std::optional<LeaseWrite> write);
   std::optional<Pending> finish(Step& step, const Answer& answer);  // nothing if it is not a call of ours
   void on_success(Time now);                                        // an answer, or a watch event
-  void measure(Time now, Duration latency);
+  void measure(Time sent, Time now, Duration retry_after = {});
   void cancel_all(Step& step);
 
   // A call has failed or is late, and none has been answered since.
@@ -37,11 +39,13 @@ class LeaseCalls {
   // Nothing has succeeded for so long that the holder, too, may have been cut off.
   bool cut_off(Time now) const { return now - last_success_ > 3 * timings_.retry_period; }
   bool writing() const;
-  bool used() const { return used_; }  // false until proxy mode knows its Lease
+  const LeaseName& lease() const { return lease_; }
   Time oldest_unanswered() const { return pending_.empty() ? never : pending_.front().sent; }
 
-  Duration hedge_delay() const;                  // how long a call may take before it is hedged
-  Duration latency() const { return latency_; }  // the recent worst; a Retry-After counts as latency
+  Duration hedge_delay() const;                      // how long a call may take before it is hedged
+  Duration latency() const { return worst_.value; }  // the recent worst; a Retry-After counts as latency
+  // The same, but of two calls in a row. The late replies that end a stall are one slow spell, which is over.
+  Duration lasting_latency() const { return lasting_.value; }
   Time last_success() const { return last_success_; }
   Time last_answer() const { return last_answer_; }  // a success, or a refusal
   Time reconnected_at() const { return reconnected_at_; }
@@ -59,14 +63,23 @@ class LeaseCalls {
   Time silent_since() const { return silent_since_; }
 
  private:
+  // The greatest sample, until that is as old as `memory`.
+  struct RecentWorst {
+    void add(Time now, Duration sample, Duration memory);
+
+    Duration value{};
+    Time measured = long_ago;
+  };
+
   bool late_since(Time heard, Time now) const;
   void report_failure(Step& step, const Pending& call, const LeaseReply& reply);
 
   const Timings& timings_;
+  const LeaseName lease_;
+  const Target target_;
   std::vector<Pending> pending_;
   Outcome last_outcome_ = Outcome::ok;
   CallId newest_finished_ = 0;
-  bool used_ = false;
   std::optional<LeaseReply> failure_;  // the latest, until a call succeeds
   std::optional<LeaseReply> failed_write_;
   Time last_answer_ = long_ago;
@@ -76,8 +89,10 @@ class LeaseCalls {
   Time write_failed_at_ = long_ago;
   Time silent_since_ = never;
   Time unanswered_since_ = never;  // when a call failed or will be late, with no response to any since
-  Duration latency_{};
-  Time latency_measured_ = long_ago;
+  RecentWorst worst_;
+  RecentWorst lasting_;
+  Duration last_latency_{};  // of the last call that was sent once the one before it was answered
+  Time last_answered_ = long_ago;
   std::map<std::pair<Outcome, std::string_view>, Time> reported_;  // by outcome and missing verb
 };
 

@@ -45,7 +45,8 @@ void LeaseWatch::keep_watching(Step& step) {
   next_watch_ = step.now + timings_.retry_period;
   watch_ = step.send(Watch{.version = watch_version_,
                            .timeout = shortest_watch + step.random_up_to(shortest_watch),
-                           .fresh_connection = died});
+                           .fresh_connection = died,
+                           .lease = calls_.lease()});
 }
 
 bool LeaseWatch::on_event(Time now, const WatchEvent& event) {

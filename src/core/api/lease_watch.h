@@ -17,10 +17,6 @@ class LeaseWatch {
   bool on_event(Time now, const WatchEvent& event);  // false if it is not from the current watch
   void on_watch_end(Step& step, const Answer& answer);
   void drop_watch(Step& step) { step.cancel(watch_); }
-  void start_over(Step& step) {
-    drop_watch(step);
-    last_read_ = next_watch_ = long_ago;
-  }
 
   // A write found the view out of date. No write can succeed until it has been refreshed.
   void on_conflict();

@@ -36,11 +36,12 @@ void Pressure::sample(Gauge& gauge, Time now, Time sent, Outcome outcome) const 
   }
 }
 
-void Pressure::on_lease_call(Time now, Time sent, Outcome outcome) {
-  sample(lease_calls_, now, sent, outcome);
-}
+void Pressure::on_lease_call(Time now, Time sent, Outcome outcome) { sample(leases_, now, sent, outcome); }
 
-void Pressure::on_answer(Time now, const Answer& answer) {
+void Pressure::on_answer(Step& step, const Answer& answer) {
+  const Time now = step.now;
+  if (const auto call = probe_calls_.finish(step, answer))
+    sample(probes_, now, call->sent, answer.reply.outcome);
   if (answer.id != probe_) return;
   probe_ = 0;
   probe_failed_ = answer.reply.outcome == Outcome::failed;
@@ -57,21 +58,21 @@ void Pressure::on_controller_sample(Time now, bool throttled, Duration latency) 
                                  : PressureLevel::healthy);
 }
 
-// Only the Lease calls can tell: /version is answered without etcd.
+// Where there are Lease calls, only they count: /version is answered without etcd.
 bool Pressure::track_outage(Step& step) {
-  const Time silent_since = calls_.silent_since();
+  const Time silent_since = calls().silent_since();
   if (outage_began_ && silent_since != outage_began_) {
     // A 429 or a 401 in the middle of an outage is no success, so the pieces around it count as one outage.
     const bool goes_on = last_outage_ && last_outage_->last_heard == heard_before_outage_;
     last_outage_ = Outage{heard_before_outage_, goes_on ? last_outage_->began : *outage_began_, step.now};
     outage_began_.reset();
-    lease_calls_ = probes_ = controller_ = {};
+    leases_ = probes_ = controller_ = {};
   }
   if (silent_since == never) return false;
-  heard_before_outage_ = calls_.last_success();
+  heard_before_outage_ = calls().last_success();
 
   // Failures are believed sooner than silence, which may be mere slowness.
-  const auto outcome = calls_.last_outcome();
+  const auto outcome = calls().last_outcome();
   const bool failing = outcome == Outcome::unreachable || outcome == Outcome::failed;
   const auto& timings = settings_.timings;
   if (step.due_or_wake(silent_since + (failing ? timings.retry_period * 3 / 2 : timings.slack())))
@@ -81,16 +82,28 @@ bool Pressure::track_outage(Step& step) {
 
 void Pressure::advance(Step& step, bool runs_controller) {
   const Duration memory = std::max(2 * settings_.timings.lease_duration, 3 * settings_.probe_interval);
-  const auto level = track_outage(step)
-                         ? PressureLevel::unreachable
-                         : std::max({lease_calls_.level(step, memory), probes_.level(step, memory),
-                                     controller_.level(step, memory)});
+  const auto level = track_outage(step) ? PressureLevel::unreachable
+                                        : std::max({leases_.level(step, memory), probes_.level(step, memory),
+                                                    controller_.level(step, memory)});
   if (level != level_) {
     step.decide(Decision::Kind::pressure_changed,
                 "the API server is " + std::string(name(level)) + "; it was " + std::string(name(level_)));
     level_ = level;
   }
+  if (lease_calls_ == nullptr) return probe_for_outage(step);
   if (level_ != PressureLevel::unreachable) probe(step, runs_controller);
+}
+
+// These probes go on through an outage, and do not wait for each other.
+void Pressure::probe_for_outage(Step& step) {
+  const Duration soon = std::min(settings_.probe_interval, 2 * settings_.timings.retry_period);
+  const bool calm = probes_.calm() && !suspect_ && probe_calls_.silent_since() == never;
+  const Duration interval = calm ? settings_.probe_interval : soon;
+  if (!step.due_or_wake(std::max(probe_sent_ + interval, probe_calls_.retry_after()))) return;
+  probe_sent_ = step.now;
+  suspect_ = false;
+  probe_calls_.send(step, std::nullopt);
+  step.wake_at(step.now + soon);
 }
 
 void Pressure::probe(Step& step, bool runs_controller) {
@@ -101,7 +114,7 @@ void Pressure::probe(Step& step, bool runs_controller) {
     interval *= standby_probe_factor;
   }
   if (probe_ != 0 ||
-      !step.due_or_wake(std::max({probe_sent_ + interval, probe_retry_after_, calls_.retry_after()})))
+      !step.due_or_wake(std::max({probe_sent_ + interval, probe_retry_after_, calls().retry_after()})))
     return;
   probe_sent_ = step.now;
   probe_ = step.send(Call{.target = Target::version,

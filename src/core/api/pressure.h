@@ -18,17 +18,22 @@ struct Outage {
 // How the API server is doing, from the Lease calls, a probe of /version and the controller's own requests.
 class Pressure {
  public:
-  Pressure(const Settings& settings, const LeaseCalls& calls) : settings_(settings), calls_(calls) {}
+  explicit Pressure(const Settings& settings) : settings_(settings) {}
+
+  // The calls that tell an outage. With none, the probes of /version have to.
+  void follow(const LeaseCalls* calls) { lease_calls_ = calls; }
+  const LeaseCalls& calls() const { return lease_calls_ != nullptr ? *lease_calls_ : probe_calls_; }
 
   // A standby with no controller probes seldom, so that a crowd of them costs the server little.
   void advance(Step& step, bool runs_controller);
   void on_lease_call(Time now, Time sent, Outcome outcome);
-  void on_answer(Time now, const Answer& answer);
+  void on_answer(Step& step, const Answer& answer);
+  void on_controller_failure() { suspect_ = true; }  // the next probe comes soon
   void on_controller_sample(Time now, bool throttled, Duration latency = {});
 
   PressureLevel level() const { return level_; }
   // The API server answers us, if only to refuse.
-  bool api_works(Time now) const { return !calls_.unanswered(now) && level_ != PressureLevel::unreachable; }
+  bool api_works(Time now) const { return !calls().unanswered(now) && level_ != PressureLevel::unreachable; }
   const std::optional<Outage>& last_outage() const { return last_outage_; }
 
  private:
@@ -50,10 +55,13 @@ class Pressure {
   void sample(Gauge& gauge, Time now, Time sent, Outcome outcome) const;
   bool track_outage(Step& step);
   void probe(Step& step, bool runs_controller);
+  void probe_for_outage(Step& step);
 
   const Settings& settings_;
-  const LeaseCalls& calls_;
-  Gauge lease_calls_;
+  const LeaseCalls* lease_calls_ = nullptr;
+  LeaseCalls probe_calls_{settings_.timings, {}, Target::version};
+  bool suspect_ = false;
+  Gauge leases_;
   Gauge probes_;
   Gauge controller_;
   PressureLevel level_ = PressureLevel::healthy;

@@ -1,6 +1,11 @@
 #include "core/api/write_pacing.h"
 
 namespace leasekeeper {
+namespace {
+
+constexpr Duration stock_holder_memory = 10min;  // a Deployment's progressDeadlineSeconds
+
+}  // namespace
 
 void WritePacing::on_sent(Step& step, bool renewal) {
   attempted_version_ = view_.version();
@@ -43,18 +48,21 @@ Time WritePacing::last_attempts_from(Time deadline) const {
 }
 
 // A renewal is sent when the one before is answered, so a permit must outlast two round trips. A new
-// connection, or a conflict, doubles that. The steps are whole durations, so the Lease seldom changes.
-Duration WritePacing::wanted_duration() const {
+// connection, or a conflict, doubles that. The steps are thirds of a duration, so the Lease seldom changes.
+Duration WritePacing::wanted_duration(Time now) const {
+  using std::chrono::seconds;
   const Duration usual = timings_.written_duration();
-  if (calls_.latency() <= std::min(settings_.slow_latency, timings_.slack() / 4)) return usual;
-  const Duration longest = std::chrono::floor<std::chrono::seconds>(timings_.max_lease_duration);
-  return std::max(usual, std::min(usual * (2 + 4 * calls_.latency() / usual), longest));
+  const Duration needed = timings_.margin() + 4 * calls_.lasting_latency();
+  if (needed <= usual || now < stock_holder_seen_at_ + stock_holder_memory) return usual;
+  const Duration step = std::chrono::ceil<seconds>(usual / 3);
+  const Duration longest = std::chrono::floor<seconds>(timings_.max_lease_duration);
+  return std::max(usual, std::min(step * ((needed + step - 1ns) / step), longest));
 }
 
 // The round trip is measured here too, because the watch may bring a write back before its reply does.
 bool WritePacing::is_too_short(Time now, Time sent, Time deadline) {
   const bool too_short = deadline - now < now - sent;
-  if (too_short) calls_.measure(now, now - sent);
+  if (too_short) calls_.measure(sent, now);
   return too_short;
 }
 

@@ -16,13 +16,15 @@ class WritePacing {
   void on_conflict(Time now, Time deadline);
   void on_write_seen_by_watch(Time now);
   void on_write_answered() { reply_awaited_until_ = long_ago; }
+  // It may still stand by, and count by its own duration, so the Lease is not stretched for a while.
+  void on_stock_holder(Time now) { stock_holder_seen_at_ = now; }
   void write_at_once() { attempted_at_ = long_ago; }
 
   Time next_attempt() const { return after_last_attempt(calls_.hedge_delay()); }
   Time next_renewal_attempt(Step& step, Time deadline) const;
   Time last_attempts_from(Time deadline) const;
 
-  Duration wanted_duration() const;
+  Duration wanted_duration(Time now) const;
   // Whether a write that has just been acknowledged grants less than another round trip.
   bool is_too_short(Time now, Time sent, Time deadline);
 
@@ -36,6 +38,7 @@ class WritePacing {
   const LeaseView& view_;
   std::uint64_t attempted_version_ = 0;
   Time attempted_at_ = long_ago;
+  Time stock_holder_seen_at_ = long_ago;
   Time reply_awaited_until_ = long_ago;
 };
 

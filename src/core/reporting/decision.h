@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/lease.h"
+
 namespace leasekeeper {
 
 // Said once, in the log, in /status and perhaps as an Event.
@@ -30,12 +32,15 @@ struct Decision {
     blocked,
     unprotected,
     observed,
+    watching,
+    keeping,
     misconfigured,
     keeper_failed,
   };
   Kind kind;
   std::string reason;
   std::string_view cause;  // of a start, a pause or a forced yield, for the metrics
+  LeaseName lease;         // if it is about another than the replica's main Lease
 };
 std::string_view name(Decision::Kind kind);
 

@@ -92,6 +92,8 @@ std::string_view name(Decision::Kind kind) {
     case Kind::blocked: return "Blocked";
     case Kind::unprotected: return "Unprotected";
     case Kind::observed: return "Observed";
+    case Kind::watching: return "Watching";
+    case Kind::keeping: return "Keeping";
     case Kind::misconfigured: return "Misconfigured";
     case Kind::keeper_failed: return "KeeperFailed";
   }

@@ -4,32 +4,31 @@
 
 namespace leasekeeper {
 
-void Observer::on_request(const LeaseRequest& request) {
-  if (request.write && request.write->holder) identity_ = *request.write->holder;
+void Observer::on_result(Step& step, const LeaseResult& result, const ProxiedLease& lease) {
+  if (result.outcome == Outcome::failed) {
+    failing_ = true;
+    return;
+  }
+  if (step.now > pause_at_ && failing_) {
+    step.decide(Decision::Kind::observed,
+                "would have paused for " +
+                    format_duration(std::chrono::ceil<std::chrono::seconds>(step.now - pause_at_)) +
+                    (exited_ ? "; the controller exited instead" : "; the controller ran on"));
+  }
+  failing_ = exited_ = false;
+  const auto& evidence = lease.evidence();
+  const bool would_be_kept = evidence.holds() && lease.has_earned_keeping();
+  pause_at_ = would_be_kept ? evidence.tenure()->renewed_at + lease.timings().renew_deadline : never;
 }
 
-void Observer::advance(Step& step, const Report& report) {
-  const auto say = [&](std::string text) { step.decide(Decision::Kind::observed, std::move(text)); };
-  const bool in_outage = !pressure_.api_works(step.now);
-  if (in_outage && !pause_at_ && holds()) {
-    pause_at_ = view_.changed_at() + settings_.timings.renew_deadline;
-    exited_ = false;
-  }
-  if (std::exchange(was_alive_, report.alive()) && !report.alive()) {
-    if (pause_at_ && !std::exchange(exited_, true))
-      say("would have paused the controller through this outage; it exited instead");
-    identity_.clear();
-  }
-  if (in_outage || !pause_at_) return;
-
-  const Duration pause = step.now - *std::exchange(pause_at_, std::nullopt);
-  const auto limit = settings_.guard.max_outage;
-  const std::string outcome = exited_ ? "; the controller exited instead" : "; the controller ran on";
-  if (limit > 0s && pause > limit) {
-    say("would have paused for " + format_duration(limit) + ", and then restarted it" + outcome);
-  } else if (pause > 0s) {
-    say("would have paused for " + format_duration(std::chrono::ceil<std::chrono::seconds>(pause)) + outcome);
-  }
+void Observer::advance(Step& step, const Report& report, const ProxiedLease& lease) {
+  const auto& tenure = lease.evidence().tenure();
+  failing_ |= tenure && tenure->trying_since < pause_at_ && step.due_or_wake(pause_at_);
+  if (!std::exchange(was_alive_, report.alive()) || report.alive() || pause_at_ == never) return;
+  if (!failing_) pause_at_ = never;
+  if (failing_ && !std::exchange(exited_, true))
+    step.decide(Decision::Kind::observed,
+                "would have paused the controller through this outage; it exited instead");
 }
 
 }  // namespace leasekeeper

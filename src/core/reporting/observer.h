@@ -1,29 +1,18 @@
 #pragma once
 
-#include "core/api/pressure.h"
-#include "core/safety/lease_view.h"
+#include "core/proxy/proxied_lease.h"
 
 namespace leasekeeper {
 
-// For --observe-only: follows the controller's own election, and says what an outage would have meant with
-// the keeper's help.
+// For --observe-only: says what an outage would have meant for a Lease that would have been kept.
 class Observer {
  public:
-  Observer(const Settings& settings, const LeaseView& view, const Pressure& pressure)
-      : settings_(settings), view_(view), pressure_(pressure) {}
-
-  void on_request(const LeaseRequest& request);
-  void advance(Step& step, const Report& report);
-  bool leads(Time now) const { return holds() && now < view_.expiry(); }
+  void on_result(Step& step, const LeaseResult& result, const ProxiedLease& lease);
+  void advance(Step& step, const Report& report, const ProxiedLease& lease);
 
  private:
-  bool holds() const { return view_.held() && view_.record()->holder == identity_; }
-
-  const Settings& settings_;
-  const LeaseView& view_;
-  const Pressure& pressure_;
-  std::string identity_;
-  std::optional<Time> pause_at_;  // set while the outage lasts
+  Time pause_at_ = never;  // unless the controller renews before
+  bool failing_ = false;
   bool was_alive_ = false;
   bool exited_ = false;
 };

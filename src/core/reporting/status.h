@@ -29,8 +29,18 @@ struct Status {
   int restarts_in_a_row = 0;
   double controller_throttled = 0;
   std::vector<Problem> problems;
-  std::string why_unprotected;  // these two in proxy mode
-  std::vector<std::string> other_leases;
+  LeaseName lease;  // these two in proxy mode: the main Lease, and why an outage would still cost it
+  std::string why_unprotected;
+};
+
+// One of a proxied controller's Leases.
+struct LeaseStatus {
+  LeaseName lease;
+  bool kept = false;  // or, by a standby, to be kept once it is won
+  std::string why;
+  bool held = false;  // by this replica's controller
+  std::string holder;
+  Timings timings;
 };
 
 }  // namespace leasekeeper

@@ -56,7 +56,10 @@ void report_transition(Step& step, const Report& before, Time since, const Repor
   if (new_process) {
     const auto reason = name(report.reason);
     const auto what = report.state == State::starting ? "--before-start" : controller(report);
-    step.decide(Kind::started, what + " is started; reason: " + std::string(reason), reason);
+    // Where standbys run too, a first start owes nothing to an election.
+    const bool is_first = report.reason == StartReason::elected && !report.term;
+    step.decide(Kind::started, what + " is started" + (is_first ? "" : "; reason: " + std::string(reason)),
+                reason);
   } else if (report.state == State::running && before.state != State::paused && report.pid != before.pid) {
     step.decide(Kind::started, controller(report) + " is started, after --before-start");
   }

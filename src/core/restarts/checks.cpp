@@ -47,8 +47,9 @@ void Checks::advance(Step& step, const Report& report, bool sheds_load) {
 
   // Where we cannot write a Lease, or only slowly, neither can the controller.
   auto& quiet_since = findings_.own_lease_quiet_since;
-  quiet_since = pressure_.level() == PressureLevel::healthy ? std::max(quiet_since, calls_.write_failed_at())
-                                                            : step.now;
+  quiet_since = pressure_.level() == PressureLevel::healthy
+                    ? std::max(quiet_since, pressure_.calls().write_failed_at())
+                    : step.now;
 
   const bool starting = step.now < since_ + wanted.start_timeout;
   if (awaits_startup()) return poll(step, findings_.startup, Probe{.kind = Probe::Kind::startup}, starting);
@@ -57,7 +58,7 @@ void Checks::advance(Step& step, const Report& report, bool sheds_load) {
   if (wanted.ready)
     poll(step, findings_.ready, Probe{.kind = Probe::Kind::readiness}, starting, wanted.ready_timing);
   if (wanted.metrics) poll(step, findings_.metrics, Probe{.kind = Probe::Kind::metrics}, false);
-  if (wanted.own_lease && !outage && step.due_or_wake(calls_.retry_after())) {
+  if (wanted.own_lease && !outage && step.due_or_wake(pressure_.calls().retry_after())) {
     poll(step, findings_.own_lease, Call{.target = Target::own_lease}, false);
   }
 }
@@ -83,7 +84,7 @@ void Checks::reset_findings(Step& step) {
 bool Checks::outage_excuses(Time now) const {
   const auto max_outage = settings_.guard.max_outage;
   const Duration longest = max_outage > 0s ? max_outage : GuardSettings().max_outage;
-  return !pressure_.api_works(now) && now < calls_.last_answer() + longest;
+  return !pressure_.api_works(now) && now < pressure_.calls().last_answer() + longest;
 }
 
 bool Checks::unhealthy_past_outage(Time now) const {

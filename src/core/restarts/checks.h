@@ -11,8 +11,7 @@ namespace leasekeeper {
 // had no API server, is never held against it.
 class Checks {
  public:
-  Checks(const Settings& settings, Pressure& pressure, const LeaseCalls& calls)
-      : settings_(settings), pressure_(pressure), calls_(calls) {}
+  Checks(const Settings& settings, Pressure& pressure) : settings_(settings), pressure_(pressure) {}
 
   // `sheds_load`: any pause is for --pause-on-pressure.
   void advance(Step& step, const Report& report, bool sheds_load);
@@ -66,7 +65,6 @@ class Checks {
 
   const Settings& settings_;
   Pressure& pressure_;
-  const LeaseCalls& calls_;
   Findings findings_;
   bool running_ = false;
   bool stands_by_ = false;

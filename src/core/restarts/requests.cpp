@@ -26,7 +26,8 @@ std::optional<Requests::Kind> Requests::advance(Step& step, const std::optional<
 
   if (const auto pause = record->annotation_value(annotation::pause); !pause.empty()) {
     const auto until = step.calendar.parse(pause);
-    pause_is_over_ = until && (pause_is_void(*record) || step.due_or_wake(*until));
+    // A pause passes from one keeper to the next, and ends once any other elector has led.
+    pause_is_over_ = until && (another_elector_has_led(*record) || step.due_or_wake(*until));
     pause_stands_ = until && !pause_is_over_;
   }
   if (!term) return std::nullopt;

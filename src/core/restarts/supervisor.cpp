@@ -207,8 +207,8 @@ void Supervisor::carry_out_restart(Step& step, const Report& report) {
   // A new process could not start without the API server. The controller may have noticed an outage before
   // we did, so only an answer from after the finding counts.
   const bool cannot_wait = checks_.unhealthy_past_outage(step.now);
-  restart.cleared = cannot_wait || (pressure_.api_works(step.now) &&
-                                    (!calls_.used() || calls_.last_answer() >= restart.since));
+  restart.cleared =
+      cannot_wait || (pressure_.api_works(step.now) && pressure_.calls().last_answer() >= restart.since);
   if (restart.reason == StartReason::outage) restart.cleared &= pressure_.level() == PressureLevel::healthy;
   if (restart.reason == StartReason::stuck) {
     restart.cleared &=

@@ -22,14 +22,9 @@ class Supervisor {
     bool may_pause = true;  // for a pause that can wait
   };
 
-  Supervisor(const Settings& settings, const LeaseCalls& calls, const Pressure& pressure,
-             const Checks& checks, const RestartLock& lock)
-      : settings_(settings),
-        calls_(calls),
-        pressure_(pressure),
-        checks_(checks),
-        lock_(lock),
-        budget_(settings) {}
+  Supervisor(const Settings& settings, const Pressure& pressure, const Checks& checks,
+             const RestartLock& lock)
+      : settings_(settings), pressure_(pressure), checks_(checks), lock_(lock), budget_(settings) {}
 
   void on_report(Step& step, const Report& before, const Report& report);
   void on_shim_lost();
@@ -79,7 +74,6 @@ class Supervisor {
   bool sheds_load(Step& step);
 
   const Settings& settings_;
-  const LeaseCalls& calls_;
   const Pressure& pressure_;
   const Checks& checks_;
   const RestartLock& lock_;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/invariant.h"
+#include "core/recorded_timings.h"
 
 namespace leasekeeper {
 namespace {
@@ -79,6 +80,10 @@ void Election::observe(Step& step, Freshness freshness) {
   check_still_holder(step, freshness);
 
   const auto& record = view_.record();
+  const bool is_stock = record && (another_elector_has_led(*record) || belongs_to_another_election(*record));
+  // A proxied Lease is stretched only on its owner's word.
+  if (is_stock && !term_ && !settings_.policy().answers_election) pacing_.on_stock_holder(step.now);
+
   const auto committed = std::find_if(pending_.begin(), pending_.end(), [&](const PendingWrite& write) {
     return record && record->renew_time == write.renew_time && record->holder == identity_ &&
            record->term == write.term && record->duration == write.duration;
@@ -121,7 +126,7 @@ void Election::on_committed(Step& step, const PendingWrite& write) {
   const bool too_short = pacing_.is_too_short(step.now, write.sent, write.deadline);
   // Waking a paused controller for less than a round trip is pointless if a longer duration is about to
   // follow.
-  const bool stays_paused = paused && too_short && pacing_.wanted_duration() > write.duration;
+  const bool stays_paused = paused && too_short && pacing_.wanted_duration(step.now) > write.duration;
   if (!stays_paused) deadline_ = std::max(deadline_, write.deadline);
 
   if (!term_) {
@@ -162,13 +167,10 @@ void Election::adopt(Step& step, const Term& term, Time until) {
   if (view_.known()) check_still_holder(step, Freshness::current);
 }
 
-void Election::forget_lease(Step& step) {
-  invariant(idle(), "the Lease changes only between terms");
+void Election::stop(Step& step) {
+  invariant(idle(), "an election is dropped only between terms");
   calls_.cancel_all(step);
-  watch_.start_over(step);
-  view_.forget();
-  pending_.clear();
-  followed_.reset();
+  watch_.drop_watch(step);
 }
 
 bool Election::use_identity(const std::string& identity) {
@@ -208,6 +210,7 @@ void Election::advance(Step& step, const Intent& intent, const ShimLink::Confirm
     end_term();
   }
   watch_.advance(step, term_ && shim.responsive, not_before());
+  if (!term_) explain_wait(step);
   if (!watch_.fresh()) return;
 
   if (term_) {
@@ -216,7 +219,7 @@ void Election::advance(Step& step, const Intent& intent, const ShimLink::Confirm
   } else if (releasing_) {
     // A standby takes a released Lease at once, so the controller must be known to have stopped.
     if (shim.stopped) release(step);
-  } else if (intent.campaign && shim.responsive && shim.stopped) {
+  } else if ((intent.campaign || intent.frees_expired) && shim.responsive && shim.stopped) {
     campaign(step, intent);
   }
 }
@@ -228,12 +231,12 @@ void Election::renew(Step& step, const Intent& intent, const ShimLink::Confirmed
 
   // Once this write commits, standbys count against its duration, which may be shorter than the last one.
   // So the shim must first confirm a permit that this write alone would justify.
-  const Duration duration = pacing_.wanted_duration();
+  const Duration duration = pacing_.wanted_duration(step.now);
   const Time deadline = deadline_for(step.now, duration);
   shorten_permit(deadline);
   if (shim.permit_until > deadline) return;  // until its next report
 
-  write_as_holder(step, term_->number, duration);
+  write_as_holder(step, term_->number, duration, false);
 }
 
 void Election::release(Step& step) {
@@ -256,7 +259,14 @@ void Election::campaign(Step& step, const Intent& intent) {
   if (!step.due_or_wake(std::max(pacing_.next_attempt(), not_before()))) return;
   if (step.due_or_wake(takeover_time())) {
     invariant(step.now >= free_at(), "a Lease is taken only once it is free or has expired");
-    write_as_holder(step, view_.next_term(), pacing_.wanted_duration());
+    const bool names_us = view_.held() && view_.record()->holder == identity_;
+    const bool goes_on = names_us && intent.continues_term;
+    if (intent.campaign) {
+      write_as_holder(step, goes_on ? view_.record()->term : view_.next_term(),
+                      pacing_.wanted_duration(step.now), !goes_on);
+    } else if (view_.held() && !names_us) {
+      release(step);
+    }
   } else if (intent.ask_for_handover && view_.held()) {
     ask_for_handover(step);
   }
@@ -274,14 +284,39 @@ Time Election::free_at() const {
 // shared and to a standby that has asked to go next.
 Time Election::takeover_time() const {
   if (free_at() < view_.free_at()) return free_at();
-  Time time = std::max(view_.free_at(), view_.changed_at());
-  if (view_.held()) {
-    const auto max_outage = settings_.guard.max_outage;
-    const Time holder_gives_up = max_outage > 0s ? view_.expiry() + max_outage : never;
-    time = std::max(time, std::min(calls_.reconnected_at() + view_.duration(), holder_gives_up));
-  }
+  const Time time = std::max({view_.free_at(), view_.changed_at(), courtesy_until()});
   const auto next = view_.record() ? view_.record()->annotation_value(annotation::next) : "";
   return next.empty() || next == identity_ ? time : time + deferral_;
+}
+
+// In proxy mode the holder gets only the time for its next attempt, since a stock standby would give it none.
+Time Election::courtesy_until() const {
+  if (!view_.held()) return long_ago;
+  const Duration wait = view_.duration();
+  if (settings_.policy().answers_election) {
+    if (!held_by_leasekeeper(*view_.record())) return long_ago;
+    const Duration attempt = std::max<Duration>(timings_.retry_period * 3 / 2, 2s);
+    return calls_.reconnected_at() + std::min(wait, attempt + 4 * calls_.lasting_latency());
+  }
+  const auto max_outage = settings_.guard.max_outage;
+  return std::min(calls_.reconnected_at() + wait, max_outage > 0s ? view_.expiry() + max_outage : never);
+}
+
+// Once for each record, if it is still there a moment after a stock elector would have taken it. Calls that
+// fail say so themselves.
+void Election::explain_wait(Step& step) {
+  const Time expiry = view_.held() ? view_.expiry() : view_.changed_at();
+  if (!view_.known() || explained_at_ >= expiry || releasing_ || calls_.failing(step.now)) return;
+  const Time until = takeover_time();
+  if (!step.due_or_wake(expiry + timings_.retry_period / 4) || until <= step.now) return;
+  explained_at_ = step.now;
+  const char* why = view_.free_at() > step.now
+                        ? "it was changed by somebody other than its holder, who may still be working"
+                    : courtesy_until() > step.now
+                        ? "its holder may have been cut off too, and gets the first chance to renew it"
+                        : "another standby has asked to go first";
+  step.decide(Kind::waiting,
+              "the Lease is not taken for another " + format_duration(until - step.now) + ": " + why);
 }
 
 // A standby's only write to a Lease that is held. It may conflict with a renewal and so cost the holder a
@@ -300,7 +335,7 @@ Time Election::not_before() const {
   return term_ ? std::min(calls_.retry_after(), pacing_.last_attempts_from(deadline_)) : calls_.retry_after();
 }
 
-void Election::write_as_holder(Step& step, std::int32_t term, Duration duration) {
+void Election::write_as_holder(Step& step, std::int32_t term, Duration duration, bool begins_term) {
   const auto& base = view_.record();
   const auto time = step.calendar.format(step.now);
   // The Lease holds whole seconds. What was rounded up is not relied on.
@@ -311,8 +346,9 @@ void Election::write_as_holder(Step& step, std::int32_t term, Duration duration)
 
   auto annotations = annotate_(base, term);
   annotations[annotation::written_as] = fingerprint(term, base ? base->uid : "", duration);
+  annotations[annotation::timings] = format_timings(term, timings_);
   if (!term_) annotations.erase(annotation::next);
-  send(step, {base, identity_, duration, term, time, term_ ? base->acquire_time : time,
+  send(step, {base, identity_, duration, term, time, begins_term ? time : base->acquire_time,
               std::move(annotations), metadata_});
 }
 

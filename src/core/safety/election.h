@@ -25,6 +25,8 @@ class Election {
     bool keep_term = false;
     bool renew_now = false;
     bool ask_for_handover = false;
+    bool frees_expired = false;   // release a Lease that has expired, for an elector that waits to see that
+    bool continues_term = false;  // the campaign is for a term that the controller began by its own write
   };
   // Gives the annotations of a write in `term`, or with no term those of a release.
   using Annotator =
@@ -39,12 +41,12 @@ class Election {
 
   // After a restart of the keeper: carries on the term that the shim kept, with the permit that it has.
   void adopt(Step& step, const Term& term, Time until);
-  // In proxy mode the controller says which Lease it is, and under which name. Neither changes during a term.
-  void forget_lease(Step& step);
+  // Ends every call, before the election is dropped.
+  void stop(Step& step);
+  // In proxy mode the controller says under which name. That does not change during a term.
   bool use_identity(const std::string& identity);  // false while a term or a write of another is unsettled
-  void add_metadata(std::string metadata) {
-    metadata_ = std::move(metadata);
-  }  // to the next write that commits
+  // It goes into the next write that commits.
+  void add_metadata(std::string metadata) { metadata_ = std::move(metadata); }
 
   void read_again() { watch_.on_conflict(); }  // somebody has seen a newer record
 
@@ -57,6 +59,7 @@ class Election {
   Time renewed_at() const { return renewed_at_; }
   const LeaseView& view() const { return view_; }
   bool releasing() const { return releasing_.has_value(); }
+  bool fresh() const { return watch_.fresh(); }
   Time takeover_time() const;
   bool idle() const { return !term_ && !releasing_ && !calls_.writing(); }
 
@@ -83,11 +86,13 @@ class Election {
   void renew(Step& step, const Intent& intent, const ShimLink::Confirmed& shim);
   void release(Step& step);
   void campaign(Step& step, const Intent& intent);
+  void explain_wait(Step& step);
   void ask_for_handover(Step& step);
   Time free_at() const;
+  Time courtesy_until() const;
   Time deadline_for(Time sent, Duration duration) const { return sent + duration - timings_.margin(); }
   Time not_before() const;
-  void write_as_holder(Step& step, std::int32_t term, Duration duration);
+  void write_as_holder(Step& step, std::int32_t term, Duration duration, bool begins_term);
   void send(Step& step, LeaseWrite write);
   void check_invariants() const;
 
@@ -110,6 +115,7 @@ class Election {
   std::vector<PendingWrite> pending_;
 
   std::optional<Term> followed_;
+  Time explained_at_ = long_ago;
   Duration deferral_{};  // how long we let the standby go first that the Lease names as next
 };
 

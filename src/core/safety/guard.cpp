@@ -74,6 +74,7 @@ void Guard::on(DesiredState desired) {
   desired_ = desired;
   desired_.permit.backstop_at = backstop_at;
   if (!desired_.term) desired_.permit = {};
+  if (desired.awaits_api) pause_counts_from_ = wakeup_.now;
   report_.sequence = desired.sequence;
   if (!report_.quitting) report_.quitting = desired.quit;
 }
@@ -162,7 +163,7 @@ void Guard::while_running() {
 
   report_.state = State::paused;
   actions_.emplace_back(Freeze{});
-  paused_at_ = wakeup_.now;
+  paused_at_ = pause_counts_from_ = wakeup_.now;
   wakeup_.wake_at(freeze_time());
 }
 
@@ -171,7 +172,7 @@ void Guard::while_paused() {
   if (report_.quitting || wants(Want::stop)) return kill(Ending::stopped);
 
   // Whatever the pause was for, the controller's caches would be as stale as after a long outage.
-  if (settings_.max_outage > 0s && wakeup_.due_or_wake(paused_at_ + settings_.max_outage))
+  if (settings_.max_outage > 0s && wakeup_.due_or_wake(pause_counts_from_ + settings_.max_outage))
     return kill(Ending::expired);
 
   if (permitted() && !wants(Want::pause)) {

@@ -112,6 +112,7 @@ class Guard {
   bool prepared_ = false;             // --before-start has succeeded for this process
   std::optional<Time> notice_given_;  // the pause signal was sent, and the resume signal has not been
   Time paused_at_ = long_ago;
+  Time pause_counts_from_ = long_ago;  // towards --max-outage
   Time stop_by_ = never;
   Time stopped_at_ = long_ago;
   Time backstop_at_ = never;

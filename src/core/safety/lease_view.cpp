@@ -3,6 +3,8 @@
 #include <limits>
 #include <tuple>
 
+#include "core/recorded_timings.h"
+
 namespace leasekeeper {
 namespace {
 
@@ -35,10 +37,17 @@ bool is_release(const LeaseRecord& before, const LeaseRecord& after) {
   return keeper.empty() || (keeper != before.holder && after.term == before.term);
 }
 
+// The relay empties this annotation in a release or a hand-over that the holder wrote itself.
+bool is_holders_choice(const LeaseRecord& before, const LeaseRecord& after) {
+  return held_by_leasekeeper(before) && after.annotations.contains(annotation::reported_by) &&
+         after.annotation_value(annotation::reported_by).empty();
+}
+
 Change classify(const std::optional<LeaseRecord>& before, const std::optional<LeaseRecord>& after) {
   if (!after || is_altered(*after)) return Change::foreign;
   if (!before) return Change::takeover;
   if (after->uid != before->uid || after->term < before->term) return Change::foreign;
+  if (is_holders_choice(*before, *after)) return Change::by_holder;
   if (after->holder.empty()) return is_release(*before, *after) ? Change::by_holder : Change::foreign;
   if (after->term > before->term) {
     return after->renew_time != before->renew_time ? Change::takeover : Change::foreign;
@@ -72,7 +81,8 @@ LeaseView::Freshness LeaseView::learn(const Step& step, std::optional<LeaseRecor
         break;
       case Change::foreign:
         // It may also have stretched the Lease since we last saw it.
-        previous_holder_until_ = step.now + std::max(timings_.max_lease_duration, last_duration);
+        previous_holder_until_ = step.now + std::max({timings_.max_lease_duration, last_duration,
+                                                      longest_stretch(record_), longest_stretch(record)});
         break;
     }
   }
@@ -86,12 +96,13 @@ LeaseView::Freshness LeaseView::learn(const Step& step, std::optional<LeaseRecor
   return restored ? Freshness::restored : Freshness::current;
 }
 
-void LeaseView::forget() {
-  known_ = false;
-  record_.reset();
-  newest_version_ = 0;
-  next_term_ = 0;
-  changed_at_ = previous_holder_until_ = long_ago;
+// How far the keeper that holds this record may stretch it. One that does not say is taken to go as far as is
+// usual.
+Duration LeaseView::longest_stretch(const std::optional<LeaseRecord>& record) const {
+  if (!record || !held_by_leasekeeper(*record)) return 0s;
+  const Duration usual = usual_stretch * timings_.lease_duration;
+  const auto its = recorded_timings(*record);
+  return its ? std::min(its->max_lease_duration, 2 * usual) : usual;
 }
 
 Duration LeaseView::duration() const {

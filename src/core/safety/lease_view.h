@@ -38,12 +38,13 @@ class LeaseView {
   }
 
   Time previous_holder_until() const { return previous_holder_until_; }
-  void forget();  // everything, for another Lease
 
   // Ends the wait that a foreign change began.
   void forget_previous_holder() { previous_holder_until_ = long_ago; }
 
  private:
+  Duration longest_stretch(const std::optional<LeaseRecord>& record) const;
+
   const Timings& timings_;
   bool known_ = false;
   std::optional<LeaseRecord> record_;

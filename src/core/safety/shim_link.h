@@ -40,7 +40,7 @@ class ShimLink {
     bool has_term = false;
   };
 
-  Duration heartbeat() const { return timings_.retry_period * 3 / 2; }
+  Duration heartbeat() const { return std::min<Duration>(timings_.retry_period * 3 / 2, 30s); }
 
   const Timings& timings_;
   const Policy policy_;

@@ -4,16 +4,18 @@
 
 namespace leasekeeper {
 
-void WriteFence::advance(Step& step, const Election& election, const ShimLink& shim, bool stands_by) {
-  const bool was_leading = std::exchange(leading_, election.term().has_value());
+void WriteFence::advance(Step& step, const ProcessPermit& permit, const ShimLink& shim, bool stands_aside) {
+  using End = ProcessPermit::End;
+  const bool was_leading = std::exchange(leading_, permit.term().has_value());
+  const bool runs_on = stands_aside || permit.ending() == End::none || permit.ending() == End::resigned;
   WriteGate gate = gate_;
   if (leading_) {
-    gate = {election.deadline(), election.deadline() + timings_.grace()};
+    gate = {permit.bounds().until, permit.bounds().backstop_at};
   } else if (was_leading) {
     // Before a release nobody else leads, so there is time to wait for answers. After a loss there is none.
-    gate = {long_ago, election.releasing() ? gate_.abort_at : step.now, ++last_drain_};
-  } else if (quiet() && (stands_by || shim.stopped())) {
-    gate = {.admit_until = never, .same_process = stands_by};
+    gate = {long_ago, permit.ending() == End::lost ? step.now : gate_.abort_at, ++last_drain_};
+  } else if (gate_.admit_until != never && quiet() && (runs_on || shim.stopped())) {
+    gate = {.admit_until = never, .same_process = runs_on};
   }
   if (std::exchange(gate_, gate) != gate) step.actions.emplace_back(gate);
 }

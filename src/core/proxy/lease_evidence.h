@@ -1,0 +1,64 @@
+#pragma once
+
+#include "core/events.h"
+#include "core/wakeup.h"
+
+namespace leasekeeper {
+
+// What the controller's own calls show of one Lease: whether it holds it, whether that is an election, and
+// whether it exits when it loses. It makes no call itself.
+class LeaseEvidence {
+ public:
+  // The process holds the Lease by its own writes, as far as it knows.
+  struct Tenure {
+    std::string holder;
+    Duration duration{};  // zero: it does not expire
+    Time renewed_at;
+    bool renewed = false;       // since it was acquired
+    Time trying_since = never;  // its first call after that renewal
+    bool failed = false;        // one of those calls has
+    bool lost = false;          // one has shown another holder, or none
+  };
+
+  void on_request(Time now, const LeaseRequest& request);
+  void on_result(Time now, const LeaseResult& result);
+  void on_kept() { was_kept_ = true; }
+  void on_answered_locally() { tenure_.reset(); }  // From now on it leads on the keeper's word.
+  void restore(Time now, const LeaseMemory::Entry& entry);
+
+  // True, once, when the process has exited because its renewals failed.
+  bool advance(Wakeup& step, const Report& report);
+
+  bool has_elector() const { return has_elector_; }  // by its User-Agent
+  bool exits_on_loss() const { return exits_on_loss_; }
+  bool is_election() const { return has_elector_ || exits_on_loss_ || was_kept_; }  // whoever holds it now
+
+  const std::optional<Tenure>& tenure() const { return tenure_; }
+  bool holds() const { return tenure_ && !tenure_->lost; }
+  bool renews(const LeaseRequest::Write& write) const;  // a Lease that it holds, and that can expire
+
+  // The last record that the controller was given, and when that changed.
+  const std::optional<LeaseRecord>& record() const { return record_; }
+  Time changed_at() const { return changed_at_; }
+  Duration duration() const { return stated_ > 0s ? stated_ : shown_; }  // zero: not known
+  Time called_at() const { return called_at_; }
+
+ private:
+  void on_written(Time now, const LeaseRequest::Write& write, const std::optional<LeaseRecord>& record);
+  void learn(Time now, const std::optional<LeaseRecord>& record);
+  bool gave_up(Time now, const Report& report) const;
+
+  bool has_elector_ = false;
+  bool exits_on_loss_ = false;
+  bool was_kept_ = false;
+  std::optional<Tenure> tenure_;
+  Report last_report_;
+  std::optional<LeaseRecord> record_;
+  Time changed_at_ = long_ago;
+  Time called_at_ = long_ago;
+  Time resumed_at_ = long_ago;
+  Duration stated_{};  // by the controller
+  Duration shown_{};   // the longest that other holders have used, which errs towards waiting
+};
+
+}  // namespace leasekeeper

@@ -1,0 +1,160 @@
+#pragma once
+
+#include <memory>
+
+#include "core/proxy/lease_evidence.h"
+#include "core/proxy/side_calls.h"
+#include "core/proxy/standby.h"
+#include "core/safety/process_permit.h"
+
+namespace leasekeeper {
+
+// One Lease that a proxied controller calls on. It is only watched until there is evidence that keeping it is
+// better than what would happen anyway.
+//
+//              evidence            the keeper's write commits             the holder's own choice
+//   watched <-----------> following --------------------------> kept --------------------------> resigning
+//                           ^   ^        lost, or its process ends |                                  |
+//                           |   +----------------------------------+         its write has ended      |
+//                           +-------------------------------------------------------------------------+
+class ProxiedLease {
+ public:
+  enum class State {
+    watched,    // Every call passes on. The keeper makes none.
+    following,  // The keeper follows the Lease, and makes the controller's next claim or renewal for it.
+    kept,       // The keeper renews it, and answers the controller's renewals under the permit.
+    resigning,  // A release, a hand-over or a delete goes on as it was written, once earlier writes have
+                // landed.
+  };
+
+  // What all the Leases of a replica have in common.
+  struct Surroundings {
+    const Settings& settings;
+    const ShimLink& shim;
+    const ProcessPermit& permit;
+    Supervisor& supervisor;
+    std::function<Annotations(const ProxiedLease&, const std::optional<LeaseRecord>&,
+                              std::optional<std::int32_t>)>
+        annotate;
+    bool shim_is_missing = false;
+    bool writes_are_quiet = true;  // as WriteFence::quiet()
+    std::size_t followed = 0;      // Leases that are not merely watched
+  };
+
+  // What it means for the process.
+  enum class Verdict { none, hung, lost };
+
+  static constexpr std::size_t most_followed = 256;
+
+  ProxiedLease(LeaseName name, Surroundings& around);
+
+  void on_request(Step& step, LeaseRequest request);
+  void on_gone(RequestId id);
+  void on_result(Step& step, const LeaseResult& result);
+  void on_passed_write(Time now, const std::string& why);
+  std::optional<LeaseCalls::Pending> on_answer(Step& step, const Answer& answer, Pressure& pressure);
+  void on_event(Step& step, const WatchEvent& event);
+  void on_shim_lost();
+
+  // In this order, in every step. Between them the permit is begun or ended, and then worked out.
+  Verdict update(Step& step);
+  void elect(Step& step);
+  void respond(Step& step);
+
+  // The process has ended or is to be killed. The Lease is released once that is confirmed.
+  void dismiss();
+  void abandon(Step& step, const std::string& why);  // the same, but it is left to expire
+  // For a paused process: whether this Lease, which the keeper does not renew, has yet to be seen to be its
+  // own.
+  bool withholds_resume(Step& step, Time paused_since, int& reads_left);
+  bool checks_holder() const { return holder_check_.busy(); }
+
+  void restore(Step& step, const LeaseMemory::Entry& entry);
+  void adopt(Step& step, const Term& term, const Report& report);
+  LeaseMemory::Entry memory() const;
+
+  const LeaseName& name() const { return name_; }
+  State state() const { return state_; }
+  const Timings& timings() const { return settings_.timings; }
+  const LeaseEvidence& evidence() const { return evidence_; }
+  const Candidate* candidate() const { return candidate_.get(); }  // null while it is watched
+  ProcessPermit::KeptLease kept() const {
+    return {candidate_->election.deadline(), timings().grace(), &rounds_};
+  }
+  bool in_outage() const { return outage_check_.in_outage(); }
+  bool is_unused(Time since) const;
+
+  // In keeping_rules.cpp. The reasons are for people, and empty where there is none.
+  std::string_view why_pausing_is_better() const;
+  bool has_earned_keeping() const;
+  std::string_view why_keeping_is_barred() const;
+  const std::string& obstacle() const {
+    return obstacle_;
+  }  // why its last write could not have been answered
+
+ private:
+  // A write by which the holder gives the Lease up.
+  struct Resignation {
+    RequestId id;
+    bool releases = false;
+    Time since;
+    Time passed_at = never;
+  };
+
+  // What becomes of a term that the holder gave up, if the Lease still shows it.
+  enum class Sequel { none, release, expire };
+
+  void start_following();
+  void stop_following(Step& step);
+  void adjust_timings();
+
+  void update_following(Step& step);
+  Verdict update_kept(Step& step);
+  void update_resigning(Step& step);
+  void end_resignation(bool succeeded);
+
+  Respond answer_watched(Time now, const WaitingCall& call) const;
+  std::optional<Respond> answer_following(Step& step, const WaitingCall& call);
+  std::optional<Respond> answer_kept(Step& step, const WaitingCall& call);
+  std::optional<Respond> answer_resigning(Step& step, const WaitingCall& call);
+  Respond answer_locally(Step& step, const WaitingCall& call) const;
+
+  Standby standby(Time now) const;
+  bool is_for_keeper(const WaitingCall& call) const;
+  bool gives_lease_up(const WaitingCall& call) const;
+  bool leads(Time now) const;
+  bool may_begin_term() const;
+  // A process that goes on leading for another Lease goes on writing, so there is nothing to wait for.
+  bool writes_have_landed() const { return around_.writes_are_quiet || around_.permit.term(); }
+  bool last_leader_is_gone() const { return around_.shim.stopped() && around_.writes_are_quiet; }
+
+  const LeaseName name_;
+  Surroundings& around_;
+  Settings settings_;  // the replica's, with this Lease's name and timings
+  LeaseEvidence evidence_;
+  std::string obstacle_;
+  State state_ = State::watched;
+  std::unique_ptr<Candidate> candidate_;
+  std::vector<WaitingCall> waiting_;
+
+  std::uint64_t claimant_ = 0;  // the process that has the term, or campaigns for it; they are counted from 1
+  Election::Intent intent_;
+  bool may_release_ = false;  // nothing works under the term that has ended
+
+  RenewalRounds rounds_{settings_.timings};
+  bool should_renew_ = false;  // as of the last step
+  Time last_heard_ = long_ago;
+  std::string last_metadata_;
+  std::uint64_t first_version_ = 0;  // of this term
+  int opaque_writes_ = 0;            // under way
+  Resignation resignation_;
+  Sequel after_resignation_ = Sequel::none;
+
+  ExitNote exit_note_{name_, settings_.timings};
+  HolderCheck holder_check_{name_, settings_.timings};
+  OutageCheck outage_check_{name_, settings_.timings};
+  bool was_paused_ = false;  // since the controller last renewed the Lease by itself
+  bool lost_in_pause_ = false;
+};
+
+}  // namespace leasekeeper

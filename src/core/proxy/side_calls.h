@@ -1,0 +1,77 @@
+#pragma once
+
+#include "core/settings.h"
+#include "core/step.h"
+
+// The keeper's calls on a proxied Lease that are no part of an election.
+namespace leasekeeper {
+
+// One call at a time, and none within a retry period of the last one's answer.
+class SideCall {
+ public:
+  SideCall(const LeaseName& lease, const Timings& timings) : lease_(lease), timings_(timings) {}
+
+  bool read(Step& step);  // false if it has to wait
+  void write(Step& step, LeaseWrite write);
+  bool finish(Time now, const Answer& answer);  // false if that is not its answer
+  void cancel(Step& step) { step.cancel(id_); }
+  bool busy() const { return id_ != 0; }
+
+ private:
+  const LeaseName& lease_;
+  const Timings& timings_;
+  CallId id_ = 0;
+  bool failed_ = false;
+  Time next_ = long_ago;
+};
+
+// Writes annotation::exits_on_loss, whoever holds the Lease, so that every replica knows.
+class ExitNote {
+ public:
+  ExitNote(const LeaseName& lease, const Timings& timings) : call_(lease, timings) {}
+
+  void owe() { owed_ = true; }
+  bool owed() const { return owed_; }
+  void advance(Step& step);
+  void on_answer(Step& step, const Answer& answer);
+
+ private:
+  SideCall call_;
+  bool owed_ = false;
+};
+
+// Whether a Lease that the controller holds by itself is still its own, when a pause is about to end.
+class HolderCheck {
+ public:
+  HolderCheck(const LeaseName& lease, const Timings& timings) : call_(lease, timings) {}
+
+  // True while the process has to stay paused. A read goes out only if `reads_left` has one.
+  bool withholds(Step& step, Time paused_since, Duration duration, int& reads_left);
+  // True if the answer shows another holder, or none.
+  bool finds_loss(Time now, const Answer& answer, const std::string& holder);
+  bool busy() const { return call_.busy(); }
+  void cancel(Step& step) { call_.cancel(step); }
+
+ private:
+  SideCall call_;
+  Time confirmed_at_ = long_ago;
+};
+
+// Whether a lapsed permit is the fault of an outage, in which a new process could not start either. If the
+// Lease can be read and yet not renewed, it may be the paused controller's own webhook that is in the way.
+class OutageCheck {
+ public:
+  OutageCheck(const LeaseName& lease, const Timings& timings) : timings_(timings), call_(lease, timings) {}
+
+  void advance(Step& step, bool lapsed);
+  void on_answer(Time now, const Answer& answer);
+  bool in_outage() const { return read_at_ != never && !answered_; }
+
+ private:
+  const Timings& timings_;
+  SideCall call_;
+  Time read_at_ = never;  // while the permit has not lapsed
+  bool answered_ = false;
+};
+
+}  // namespace leasekeeper

@@ -1,0 +1,193 @@
+// What a replica in proxy mode reports of the controller's Leases. Nothing here changes what it does.
+#include "core/proxy/proxied_leases.h"
+
+namespace leasekeeper {
+namespace {
+
+constexpr int most_announced = 20;  // Leases; /status has them all
+constexpr int most_other_leases = 10;
+
+bool is_kept(const ProxiedLease& lease) {
+  return lease.state() != ProxiedLease::State::watched && lease.evidence().is_election() &&
+         (lease.obstacle().empty() || lease.state() == ProxiedLease::State::kept);
+}
+
+// Without the details, so that it can be compared at no cost.
+std::string_view main_reason(const ProxiedLease& lease) {
+  if (is_kept(lease)) return lease.why_pausing_is_better();
+  if (const auto barred = lease.why_keeping_is_barred(); !barred.empty() && lease.has_earned_keeping())
+    return barred;
+  if (!lease.obstacle().empty()) return "the keeper cannot answer its writes";
+  if (lease.why_pausing_is_better().empty())
+    return "the controller has not been seen to exit when it loses it";
+  return "the controller has not acquired and renewed it, so it may be a lock";
+}
+
+std::string reason(const ProxiedLease& lease, bool observes) {
+  std::string why(main_reason(lease));
+  if (is_kept(lease)) return why;
+  if (!lease.obstacle().empty()) return why + ": " + lease.obstacle();
+  if (observes && lease.has_earned_keeping())
+    why += "; it would be kept, because " + std::string(lease.why_pausing_is_better());
+  return why;
+}
+
+bool holds_by_itself(Time now, const ProxiedLease& lease) {
+  const auto& evidence = lease.evidence();
+  return evidence.holds() && (evidence.tenure()->duration == 0s ||
+                              now < evidence.tenure()->renewed_at + evidence.tenure()->duration);
+}
+
+// As the controller last saw it, where the keeper does not follow the Lease.
+std::string_view holder_of(Time now, const ProxiedLease& lease) {
+  if (holds_by_itself(now, lease)) return lease.evidence().tenure()->holder;
+  if (lease.candidate() != nullptr) return lease.candidate()->holder(now);
+  const auto& record = lease.evidence().record();
+  return record && (record->duration == 0s || now < lease.evidence().changed_at() + record->duration)
+             ? std::string_view(record->holder)
+             : "";
+}
+
+}  // namespace
+
+const std::string& ProxiedLeases::identity() const {
+  if (main_ != nullptr && main_->evidence().tenure()) return main_->evidence().tenure()->holder;
+  return main_ != nullptr && main_->candidate() != nullptr ? main_->candidate()->election.identity()
+                                                           : parts_.settings.identity;
+}
+
+// For the environment of a process that is started.
+std::string_view ProxiedLeases::holder(Time now) const {
+  return main_ != nullptr && main_->candidate() != nullptr ? main_->candidate()->holder(now) : "";
+}
+
+Annotations ProxiedLeases::annotate(const Step& step, const ProxiedLease& lease,
+                                    const std::optional<LeaseRecord>& base,
+                                    std::optional<std::int32_t> term) const {
+  auto annotations = report(step, base, term, lease.candidate()->election.identity());
+  if (!term) return annotations;
+  annotations[annotation::kept_because] = lease.why_pausing_is_better();
+  if (lease.evidence().exits_on_loss())
+    annotations.try_emplace(annotation::exits_on_loss, step.calendar.format(step.now));
+  int count = 0;
+  for (const auto& [name, other] : leases_) {
+    if (&other.lease == &lease || !other.lease.evidence().holds() || ++count > most_other_leases) continue;
+    auto& all = annotations[annotation::other_leases];
+    all += (all.empty() ? "" : " ") + name.text();
+  }
+  return annotations;
+}
+
+// Once the timings are known, and again when the reason changes. It is an Event only where the controller
+// holds it.
+void ProxiedLeases::announce(Step& step, Entry& entry) {
+  const auto& lease = entry.lease;
+  if (parts_.settings.observe_only) entry.observer.advance(step, parts_.shim.report(), lease);
+  if (entry.announced.empty() && announced_ >= most_announced) return;
+  const bool held = lease.state() == State::kept || lease.evidence().holds();
+  const bool is_known = held || lease.evidence().record() || !lease.obstacle().empty();
+  if (!is_known || (entry.announced == main_reason(lease) && (entry.announced_as_held || !held))) return;
+  announced_ += entry.announced.empty() ? 1 : 0;
+  entry.announced = main_reason(lease);
+  entry.announced_as_held = held;
+
+  const auto& timings = lease.timings();
+  std::string text = "the Lease " + lease.name().text();
+  text += !is_kept(lease) ? " is only watched" : held ? " is kept" : " will be kept once it is won";
+  text += ", because " + reason(lease, parts_.settings.observe_only);
+  if (is_kept(lease)) {
+    text += "; it lasts " + format_duration(timings.lease_duration) + ", is renewed every " +
+            format_duration(timings.retry_period) + ", and the controller may run for " +
+            format_duration(timings.renew_deadline) + " after a renewal";
+  } else if (lease.evidence().duration() > 0s) {
+    text +=
+        "; it lasts " + format_duration(lease.evidence().duration()) + ", by the controller's own timings";
+  }
+  using Kind = Decision::Kind;
+  step.actions.emplace_back(Decision{!held            ? Kind::following
+                                     : is_kept(lease) ? Kind::keeping
+                                                      : Kind::watching,
+                                     std::move(text),
+                                     {},
+                                     lease.name()});
+}
+
+std::vector<LeaseStatus> ProxiedLeases::leases(Time now) const {
+  std::vector<LeaseStatus> all;
+  all.reserve(leases_.size());
+  for (const auto& [name, entry] : leases_) {
+    const auto& lease = entry.lease;
+    const bool has_term = lease.state() == State::kept;
+    all.push_back({name, is_kept(lease), reason(lease, parts_.settings.observe_only),
+                   has_term || holds_by_itself(now, lease),
+                   has_term ? lease.candidate()->election.identity() : std::string(holder_of(now, lease)),
+                   is_kept(lease) ? lease.timings() : Timings{lease.evidence().duration(), 0s, 0s, 0s}});
+  }
+  return all;
+}
+
+void ProxiedLeases::describe(Time now, Status& status) const {
+  status.identity = identity();
+  status.why_unprotected = why_unprotected();
+  if (main_ == nullptr) return;
+  status.lease = main_->name();
+  const auto& evidence = main_->evidence();
+  if (main_->candidate() != nullptr && !evidence.holds()) {
+    main_->candidate()->describe(now, status);
+    status.leader = term().has_value();
+    status.leading = term() && now < permit_.bounds().until;
+    return;
+  }
+  status.leader = status.leading = holds_by_itself(now, *main_);
+  status.holder = holder_of(now, *main_);
+  if (!evidence.record()) return;
+  status.term = evidence.record()->term;
+  status.lease_duration = evidence.record()->duration;
+  if (!evidence.record()->holder.empty()) status.renewal_age = now - evidence.changed_at();
+}
+
+std::string ProxiedLeases::why_unprotected() const {
+  if (around_.shim_is_missing) {
+    return "no shim runs in the controller's container, so its election passes untouched; if restarting that "
+           "container does not help, the keeper's log has the hook's error";
+  }
+  if (shim_search_.leader_may_remain()) {
+    return "the leader's shim has gone and its container is not seen to be empty, so its writes are refused; "
+           "delete the pod if that lasts";
+  }
+  if (called_at_ == long_ago && main_ == nullptr) {
+    return "the controller has not called the relay; give it the kubeconfig of --write-kubeconfig, or in a "
+           "pod the "
+           "relay's KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT";
+  }
+  if (main_ == nullptr) return "the controller has not campaigned for a Lease";
+  if (!is_kept(*main_))
+    return "the Lease " + main_->name().text() + " is only watched, because " +
+           reason(*main_, parts_.settings.observe_only);
+  return term() ? "" : main_->candidate()->calls.refusal().value_or("");
+}
+
+// A watched Lease is no problem, unless the owner has asked to have it kept and it cannot be.
+void ProxiedLeases::add_problems(Time now, std::vector<Problem>& problems) const {
+  const auto& settings = parts_.settings;
+  for (const auto& [name, entry] : leases_) {
+    const auto* candidate = entry.lease.candidate();
+    if (candidate != nullptr) candidate->add_problems(now, !candidate->election.view().held(), problems);
+  }
+  const bool is_overdue = now >= running_since_ + settings.checks.start_timeout;
+  const bool is_asked_for =
+      !settings.observe_only && (!settings.lease.empty() || settings.keeping == Keeping::every_election);
+  const bool cannot_be_kept = main_ != nullptr && !main_->obstacle().empty() && !is_kept(*main_);
+  if (around_.shim_is_missing || shim_search_.leader_may_remain() ||
+      (is_overdue && called_at_ == long_ago && main_ == nullptr) || (is_asked_for && cannot_be_kept)) {
+    problems.push_back({Problem::Reason::unprotected, why_unprotected()});
+  } else if (is_overdue && is_asked_for && !settings.lease.empty() && !leases_.empty() &&
+             std::none_of(leases_.begin(), leases_.end(),
+                          [&](const auto& one) { return one.first.name == settings.lease; })) {
+    problems.push_back(
+        {Problem::Reason::unprotected,
+         "the controller has not campaigned for " + settings.lease + ": see that --lease names its Lease"});
+  }
+}
+
+}  // namespace leasekeeper

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+
+#include "core/proxy/renewal_rounds.h"
+#include "core/safety/shim_link.h"
+
+namespace leasekeeper {
+
+// The one permit of a proxied process, over all its kept Leases: it ends with the earliest of their
+// deadlines. The shim knows it by the term of the first, for as long as any is kept.
+class ProcessPermit {
+ public:
+  // How the last permit ended.
+  enum class End {
+    none,       // there has been none
+    resigned,   // the controller gave up its last Lease, and runs on
+    dismissed,  // it has exited, or is to be killed, while its Leases are still its own
+    lost,       // it is to be killed, and somebody else may lead already
+  };
+
+  struct KeptLease {
+    Time deadline;
+    Duration grace;
+    const RenewalRounds* rounds;
+  };
+
+  void begin(const Term& term, std::uint64_t process);
+  void end(End ending);
+
+  // Works the permit out anew. While `withheld`, a paused process stays so.
+  void advance(Time now, std::span<const KeptLease> leases, bool withheld);
+
+  // Whether a pause that can wait would now disturb no elector.
+  static bool between_rounds(Wakeup& step, std::span<const KeptLease> leases);
+
+  // Whether the shim has confirmed that it holds the process to a permit that is running, and ends by
+  // `deadline`.
+  bool confirmed(Time now, const ShimLink& shim, Time deadline) const;
+
+  const std::optional<Term>& term() const { return term_; }
+  std::uint64_t process() const { return process_; }
+  End ending() const { return ending_; }
+  const Permit& bounds() const { return bounds_; }    // what safety allows
+  const Permit& granted() const { return granted_; }  // what the shim is told, which may end sooner
+
+ private:
+  std::optional<Term> term_;
+  std::uint64_t process_ = 0;
+  End ending_ = End::none;
+  Permit bounds_;
+  Permit granted_;
+  bool too_short_ = false;  // to resume for
+};
+
+}  // namespace leasekeeper

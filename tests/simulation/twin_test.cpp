@@ -1,0 +1,188 @@
+// Each kind of program, through the same faults with and without a keeper. The keeper's twin must not do
+// worse.
+
+#include "simulation/scenario.h"
+
+namespace leasekeeper::simulation {
+namespace {
+
+const Elector operator_kind;
+const Elector exiting{.names_itself = false};
+const Elector gateway{.names_itself = false, .exits_on_loss = false};
+const Elector own_counter{.names_itself = false, .counts_own_duration = true};
+
+constexpr Timings flux{35s, 30s, 5s};
+
+Machine& start(Cluster& cluster, std::vector<Elector> program, int count) {
+  cluster.settings.guard.mode = Mode::proxy;
+  cluster.settings.form = cluster.world.one_of({Form::hook, Form::sidecar, Form::wrapper});
+  cluster.program = std::move(program);
+  return cluster.start(count);
+}
+
+// Plays the same seed without keepers and then with them, and gives both results.
+auto twins(Cluster& cluster, const auto& play) {
+  const auto seed = cluster.world.below(1U << 31U);
+  Cluster stock(seed), kept(seed);
+  stock.has_keepers = false;
+  const auto without = play(stock);
+  return std::pair{without, play(kept)};
+}
+
+// The faults are drawn first, since the twins' own draws differ.
+void endure_faults(Cluster& cluster, std::uint64_t seed, int count) {
+  World chance(seed);
+  for (; count > 0; --count) {
+    cluster.world.run_for(chance.between(20s, 40s));
+    cluster.endure(chance.one_of<Weather>({{.refused = true}, {.stalled = true}, {.replies_late = 6s}}),
+                   chance.between(20s, 70s));
+  }
+  cluster.world.run_for(1min);
+}
+
+void check_untouched(const Cluster& cluster) {
+  for (const auto& machine : cluster.machines) {
+    CHECK(machine.shim.pauses == 0);
+    CHECK(machine.relay.refused == 0);
+    CHECK(machine.relay.answered_locally == 0);
+    CHECK(machine.keeper.lease_writes == 0);
+  }
+}
+
+SCENARIO("twin: a gateway and a sharded controller that survive a loss are left alone") {
+  std::vector program{gateway};
+  for (auto count = cluster.world.below(4); count > 0; --count)
+    program.push_back(
+        {.lease = "bucket" + std::to_string(count), .names_itself = false, .exits_on_loss = false});
+  start(cluster, program, 2);
+  endure_faults(cluster, cluster.world.below(1000), 4);
+  check_untouched(cluster);
+  CHECK(cluster.starts() == 2);
+  CHECK(cluster.working() == 1);
+}
+
+SCENARIO("twin: so is a gateway that is killed during an outage") {
+  cluster.settings.guard.mode = Mode::proxy;
+  cluster.program = {gateway};
+  auto& machine = cluster.start(1);
+  machine.line.set({.refused = true});
+  const bool is_late = cluster.world.percent(50);
+  cluster.world.run_for(is_late ? 40s : 12s);
+  machine.shim.crash_controller(is_late ? 1 : 128 + SIGKILL);
+  machine.line.set({});
+  endure_faults(cluster, 1, 2);
+  check_untouched(cluster);
+}
+
+SCENARIO("twin: so is a lock, however long it is held, even if every election is to be kept") {
+  cluster.settings.keeping = cluster.world.one_of({Keeping::earned, Keeping::every_election});
+  cluster.settings.guard.mode = Mode::proxy;
+  cluster.program = {{.lease = "unused", .names_itself = false}};
+  auto& machine = cluster.add_machine();
+  machine.controller.on_stop_signal();
+  cluster.world.run_for(100us);
+  const LeaseWrite lock{
+      .holder = "lock", .duration = cluster.world.one_of<Duration>({0s, 15s}), .renew_time = "1"};
+  machine.relay.call_lease({.write = lock}, [](const LeaseReply&, bool) {});
+  cluster.world.run_for(5min);
+  machine.shim.crash_controller(0);
+  cluster.world.run_for(1min);
+  CHECK(cluster.api.lease.lease()->holder == "lock");
+  CHECK(cluster.api.lease.lease()->annotations.empty());
+  CHECK(machine.keeper.count(Decision::Kind::stuck) == 0);
+}
+
+SCENARIO("twin: an operator loses no more processes, and none at all from its second outage on") {
+  const auto kind = cluster.world.one_of({operator_kind, exiting, own_counter});
+  const auto faults = cluster.world.below(1000);
+  const auto [stock, kept] = twins(cluster, [&](Cluster& twin) {
+    start(twin, {kind}, 2);
+    twin.endure({.refused = true}, 30s);
+    twin.world.run_for(1min);
+    const int before = twin.starts();
+    endure_faults(twin, faults, 4);
+    return std::pair{before, twin.starts() - before};
+  });
+  CHECK(kept.first == (kind.names_itself ? 2 : stock.first));
+  CHECK(stock.second > 0);
+  CHECK(kept.second == 0);
+}
+
+SCENARIO("twin: a rival that counts by its own duration never leads beside a kept leader") {
+  auto& leader = start(cluster, {cluster.world.one_of({operator_kind, own_counter})}, 1);
+  leader.line.set({.refused = true});
+  cluster.world.run_for(30s);
+  leader.line.set({});
+  EVENTUALLY(cluster, leader.works() && leader.keeper.leading(), 1min);
+  auto& rival = cluster.add_client_go();
+  rival.counts_own_duration = true;
+  leader.line.set({.replies_late = cluster.world.between(1s, 4s)});
+  cluster.world.run_for(1min);
+  leader.line.set({.stalled = true});
+  EVENTUALLY(cluster, rival.leads(), 25s);  // The referee sees to the rest.
+}
+
+SCENARIO("twin: nor does a watched one, beside a keeper that has stretched the Lease") {
+  cluster.settings.given_timings.max_lease_duration = 60s;
+  auto& leader = start(cluster, {operator_kind}, 1);
+  cluster.settings.given_timings = {};
+  cluster.program = {own_counter};
+  auto& standby = cluster.add_machine();
+  leader.line.set({.replies_late = 4s});
+  EVENTUALLY(cluster, cluster.api.lease.lease()->duration >= 25s, 1min);
+  cluster.world.run_for(10s);
+  leader.line.set({.stalled = true});
+  EVENTUALLY(cluster, standby.works(), 70s);
+}
+
+SCENARIO("twin: an outage that Flux's timings outlast brings no pause") {
+  cluster.settings.timings = flux;
+  auto& leader = start(cluster, {operator_kind}, 2);
+  cluster.endure(cluster.world.one_of<Weather>({{.refused = true}, {.stalled = true}}), 24s);
+  cluster.world.run_for(1min);
+  CHECK(leader.shim.pauses == 0);
+  CHECK(cluster.starts() == 2);
+}
+
+SCENARIO("twin: after a node dies, failover is no later, whatever came before") {
+  const auto timings = cluster.world.one_of({Timings{}, flux});
+  const auto before =
+      cluster.world.one_of<Weather>({{}, {.stalled = true}, {.refused = true}, {.replies_late = 4s}});
+  const auto length = cluster.world.between(5s, 40s);
+  const auto calm = cluster.world.between(10s, 30s);
+  const auto [stock, kept] = twins(cluster, [&](Cluster& twin) {
+    twin.settings.timings = timings;
+    start(twin, {operator_kind}, 2);
+    twin.endure(before, length);
+    twin.world.run_for(calm);
+    EVENTUALLY(twin, twin.working() == 1, 2min);
+    auto& leader = twin.machines[twin.machines[0].works() ? 0 : 1];
+    const auto& standby = twin.machines[&leader == &twin.machines[0] ? 1 : 0];
+    twin.world.run_for(1s);
+    await_write(twin);
+    leader.line.set({.lost = 100});
+    const auto died = twin.world.now();
+    EVENTUALLY(twin, standby.works(), 5min);
+    return twin.world.now() - died;
+  });
+  CHECK(kept <= stock + 200ms);  // for a release, a read and the clocks' drift
+}
+
+SCENARIO("twin: a holder's release or hand-over goes through as it was written, and is taken up at once") {
+  auto& leader = start(cluster, {cluster.world.one_of({operator_kind, gateway})}, 2);
+  auto& standby = cluster.machines[1];
+  const auto successor = cluster.world.percent(50) ? standby.controller.identity() : "";
+  const auto& lease = cluster.api.lease.lease();
+  await_write(cluster);
+  cluster.world.run_for(100ms);
+  leader.controller.resign(successor);
+  EVENTUALLY(cluster, lease->holder == successor, 1s);
+  CHECK(lease->duration == 15s);
+  EVENTUALLY(cluster, standby.works(), 5s);
+  cluster.world.run_for(1min);
+  CHECK(leader.controller.failed_resignations == 0);
+  CHECK(cluster.starts() == 2);
+}
+
+}  // namespace
+}  // namespace leasekeeper::simulation
