@@ -250,11 +250,44 @@ SCENARIO("a keeper follows a client-go holder, and takes over from it") {
 }
 
 SCENARIO("a term that begins stretched says so") {
+  auto& first = cluster.start(1);
   auto& machine = cluster.add_machine();
-  machine.line.set({.replies_late = 4s});
+  machine.line.set({.replies_late = 4s, .watch_denied = true});
+  cluster.world.run_for(30s);
+  first.restart_delay = 10min;
+  first.terminate();
   EVENTUALLY(cluster, machine.keeper.status().leader, 2min);
   REQUIRE(cluster.api.lease.lease()->duration > 15s);
   CHECK(machine.keeper.count(Decision::Kind::stretched) > 0);
+}
+
+SCENARIO("the late replies that end a stall stretch nothing") {
+  auto& holder = cluster.start(2);
+  cluster.endure({.stalled = true}, cluster.world.between(3s, 28s));
+  cluster.world.run_for(1min);
+  CHECK(holder.keeper.count(Decision::Kind::stretched) == 0);
+}
+
+SCENARIO("a Lease is stretched no further than four round trips need") {
+  auto& holder = cluster.start(2);
+  holder.line.set({.replies_late = 2s});
+  CHECK_FALSE(cluster.world.run_until([&] { return cluster.api.lease.lease()->duration > 15s; }, 1min));
+  holder.line.set({.replies_late = 3500ms});
+  CHECK_FALSE(cluster.world.run_until([&] { return cluster.api.lease.lease()->duration > 20s; }, 1min));
+  CHECK(cluster.api.lease.lease()->duration == 20s);
+}
+
+SCENARIO("nothing is stretched for ten minutes after a holder that was no keeper") {
+  auto& stock = cluster.add_client_go();
+  EVENTUALLY(cluster, stock.leads(), 5s);
+  auto& machine = cluster.add_machine();
+  cluster.world.run_for(5s);
+  stock.quit();
+  EVENTUALLY(cluster, machine.works(), 5s);
+  machine.line.set({.replies_late = 3500ms});
+  cluster.world.run_for(9min);
+  CHECK(machine.keeper.count(Decision::Kind::stretched) == 0);
+  EVENTUALLY(cluster, machine.keeper.count(Decision::Kind::stretched) == 1, 2min);
 }
 
 }  // namespace

@@ -9,7 +9,9 @@ constexpr Weather cut_off{.lost = 100};
 
 // Slows the first machine's replies until its Lease is as long as it gets, then waits for a renewal.
 void stretch(Cluster& cluster, Machine& holder) {
-  holder.line.set({.replies_late = 8s});
+  holder.line.set({.replies_late = 6s});
+  EVENTUALLY(cluster, holder.keeper.status().lease_duration == 30s, 1min);
+  holder.line.set({.replies_late = 13s});
   EVENTUALLY(cluster, holder.keeper.status().lease_duration == 60s && holder.shim.works(), 2min);
 }
 
@@ -53,8 +55,9 @@ SCENARIO("a standby counts against the duration in the record") {
 
 SCENARIO("a stretch is relied on only once it is acknowledged") {
   auto& holder = cluster.start(2);
-  holder.line.set({.replies_late = 1900ms});
+  holder.line.set({.replies_late = 4s});
   await_write(cluster);
+  await_write(cluster);  // Its answer shows that the slowness lasts, so the next write is a stretch.
   cluster.world.run_for(1s);
   holder.line.set({.writes_fail = true});
   EVENTUALLY(cluster, cluster.machines[1].shim.works(), 20s);

@@ -79,8 +79,7 @@ SCENARIO("twin: so is a lock, however long it is held, even if every election is
   cluster.settings.guard.mode = Mode::proxy;
   cluster.program = {{.lease = "unused", .names_itself = false}};
   auto& machine = cluster.add_machine();
-  machine.controller.on_stop_signal();
-  cluster.world.run_for(100us);
+  cluster.world.run_for(1s);
   const LeaseWrite lock{
       .holder = "lock", .duration = cluster.world.one_of<Duration>({0s, 15s}), .renew_time = "1"};
   machine.relay.call_lease({.write = lock}, [](const LeaseReply&, bool) {});

@@ -366,7 +366,7 @@ Respond ProxiedLease::answer_locally(Step& step, const WaitingCall& call) const 
 // A controller that runs as a standby would lead at once, so under a requested pause it does not get the
 // Lease.
 Standby ProxiedLease::standby(Time now) const {
-  return {*candidate_, around_.shim.report(),
+  return {*candidate_, evidence_.record(), around_.shim.report(),
           around_.supervisor.campaigns(now) && !candidate_->requests.pause_stands(), intent_.campaign};
 }
 
@@ -416,7 +416,7 @@ LeaseMemory::Entry ProxiedLease::memory() const {
               : evidence_.duration(),
           evidence_.has_elector(),
           evidence_.exits_on_loss(),
-          evidence_.holds() ? evidence_.tenure()->holder : "",
+          state_ != State::kept && evidence_.holds() ? evidence_.tenure()->holder : "",
           state_ == State::kept ? candidate_->election.term() : std::nullopt};
 }
 

@@ -213,7 +213,8 @@ void ProxiedLeases::advance(Step& step, DesiredState& desired) {
   permit_.advance(step.now, kept, withheld);
   for (const auto& lease : kept)
     invariant(permit_.granted().until <= lease.deadline, "the shim gets no more than any deadline");
-  if (term()) step.wake_at(permit_.granted().until);
+  step.wake_at(permit_.granted().until);
+  ProcessPermit::between_rounds(step, kept);  // for its wake-up
   desired.term = term();
   desired.permit = permit_.granted();
   desired.resigned = permit_.ending() == End::resigned;
@@ -266,7 +267,8 @@ void ProxiedLeases::remember(Step& step) {
     const auto& lease = entry.lease;
     const auto flags = static_cast<std::uint8_t>(
         int(lease.state() == State::kept) | int(lease.state() != State::watched) << 1 |
-        int(lease.evidence().exits_on_loss()) << 2 | int(term() && lease.evidence().holds()) << 3);
+        int(lease.evidence().exits_on_loss()) << 2 |
+        int(term() && lease.state() != State::kept && lease.evidence().holds()) << 3);
     changed |= std::exchange(entry.remembered, flags) != flags;
   }
   if (!changed) return;

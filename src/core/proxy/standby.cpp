@@ -16,10 +16,12 @@ bool Standby::is_ahead(const WaitingCall& call) const {
   return call.request.write && call.request.write->version > candidate.election.view().version();
 }
 
-// Only an elector's read is ever held. Any other reader gets the Lease at once.
+// Only an elector's read is ever held, and never past a change of holder: the Lease may have been handed to
+// it.
 bool Standby::awaits_vacancy(const WaitingCall& call) const {
   return call.request.from_elector && !call.request.write && call.in_touch && may_campaign &&
-         candidate.another_leads() && !candidate.calls.refusal();
+         candidate.another_leads() && !candidate.calls.refusal() && last_shown &&
+         last_shown->holder == candidate.election.view().record()->holder;
 }
 
 // A read is held until the Lease comes free, for as long as the request's own timeout allows. An elector that

@@ -33,6 +33,7 @@ struct Standby {
   Time patience_ends(const WaitingCall& call) const;
 
   const Candidate& candidate;
+  const std::optional<LeaseRecord>& last_shown;  // to the controller
   const Report& report;
   bool may_campaign = false;
   bool campaigns = false;
