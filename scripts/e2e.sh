@@ -7,6 +7,7 @@ test_e2e() {
   need_packages prometheus zsh fish # for promtool, and for completion
   need_packages curl python3-kubernetes # clients of the relay
   need_helm3
+  need_opentofu
   build e2e tools/demo/demo
   build_operator
   counted build/tests/e2e-tests "$(name_filter "$@")"

@@ -55,6 +55,14 @@ build_operator() {
   quietly nice -n 19 go -C tests/operator build -trimpath -buildvcs=false -o ../../build/tests/operator
 }
 
+# Its state lock is a Lease.
+need_opentofu() {
+  [[ -x $kubernetes_dir/bin/tofu ]] && return
+  say "Installing OpenTofu from conda-forge into $tools_dir/opentofu"
+  micromamba create -y -q -p "$tools_dir/opentofu" --override-channels -c conda-forge opentofu
+  ln -sf "$tools_dir/opentofu/bin/tofu" "$kubernetes_dir/bin/tofu"
+}
+
 # As helm3, since it takes a post-renderer in another way than Helm 4.
 need_helm3() {
   [[ -x $kubernetes_dir/bin/helm3 ]] && return

@@ -35,6 +35,8 @@ struct Timings {
   Duration retry_period = 2s;
   Duration max_lease_duration = 60s;
 
+  bool operator==(const Timings&) const = default;
+
   // The Lease holds whole seconds.
   Duration written_duration() const { return std::chrono::ceil<std::chrono::seconds>(lease_duration); }
 

@@ -113,7 +113,7 @@ class RunningCase {
 
   const Case& test() const { return test_; }
   Time started() const { return started_; }
-  bool ran_two_at_once() const { return process_.logged("overlaps()"); }  // which no load excuses
+  bool was_unsafe() const { return process_.logged("overlaps()") || process_.logged(breach_of_safety); }
 
  private:
   Case test_;
@@ -162,7 +162,7 @@ int run_all(const Settings& settings) {
     running.remove_if([&](RunningCase& one) {
       const auto passed = one.finish();
       if (passed != false) return passed.has_value();
-      if (stalls.last() > one.started() && one.test().repeats < most_repeats && !one.ran_two_at_once()) {
+      if (stalls.last() > one.started() && one.test().repeats < most_repeats && !one.was_unsafe()) {
         fmt::print("The machine was overloaded during that case, so it is run again.\n");
         ++waiting.emplace_back(one.test()).repeats;
         repeated.push_back(one.test().name);

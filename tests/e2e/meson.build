@@ -39,6 +39,8 @@ e2e_sources = files(
   'stuck_test.cpp',
   'supervision_test.cpp',
   'truth_test.cpp',
+  'twin.cpp',
+  'twin_lease_test.cpp',
   'twin_relay_test.cpp',
   'usage_test.cpp',
 )

@@ -37,15 +37,16 @@ TEST_BOTH_FORMS("proxy: a leader that was cut off is killed unwoken and none of 
   pair.a.proxy().silence_open_connections();
   pair.a.proxy().refuse();
   const Run second = pair.b.await_run(1);
+  CHECK_SAFETY(stopped(pair.first.pid()) || !alive(pair.first.pid()));
   CHECK(stopped(pair.first.pid()));
   pair.a.proxy().heal();
   EVENTUALLY(!alive(pair.first.pid()));
   EVENTUALLY(pair.a.state() == "running" && pair.a.controller_pid() != pair.first.pid());
   pair.b.await_work();
 
-  CHECK(pair.a.runs().size() == 1);
-  CHECK(pair.a.runs().at(0).last < second.start.time);
-  CHECK(writers_since(pair.site, version) ==
+  CHECK_SAFETY(pair.a.runs().size() == 1);
+  CHECK_SAFETY(pair.a.runs().at(0).last < second.start.time);
+  CHECK_SAFETY(writers_since(pair.site, version) ==
         Words{fmt::format("a/{}", pair.first.pid()), fmt::format("b/{}", second.pid())});
 }
 
@@ -78,7 +79,7 @@ TEST_CASE("proxy: the release waits for the answer to a write that the dead cont
   const Time last = pair.a.runs().at(0).last;
   THROUGHOUT(1s, pair.a.runs().at(0).last < last + 500ms);  // It waits for a reply.
   ::kill(pair.first.pid(), SIGKILL);
-  THROUGHOUT(2s, pair.site.term() == 0 && !pair.site.holder().empty());
+  CHECK_SAFETY(!within(2s, [&] { return pair.site.term() != 0 || pair.site.holder().empty(); }));
   pair.a.proxy().heal();
   EVENTUALLY(pair.site.record().runs().size() == 2);
 }
@@ -190,7 +191,7 @@ struct BareRelay {
   Json curl(const std::string& method, const std::string& path, const std::string& type,
             const std::string& body) const {
     return Json::parse(must_run({"curl", "--silent", "--cacert", relay.ca_file, "--header",
-                                 "Authorization: Bearer " + relay.token, "--header", "Content-Type: " + type,
+                                 "Authorization: Bearer " + relay.token, "--header", "Content-Type: " + type, "--user-agent", user_agent,
                                  "--request", method, "--data-binary", body, relay.url + path}));
   }
 
@@ -200,6 +201,27 @@ struct BareRelay {
         json_quote(holder));
   }
 
+  // What /status says of a Lease.
+  Json status_of(const std::string& name) const {
+    for (const auto& lease : a.status()["leases"].items()) {
+      if (lease["lease"].text() == site.name_space() + "/" + name) return lease;
+    }
+    return {};
+  }
+
+  // Acquires the Lease, and returns the version that the reply gave once the keeper has renewed past it.
+  std::string acquire_and_fall_behind() const {
+    const auto reply = curl("POST", site.leases_path(), "application/json", lease("controller", "me"));
+    site.await_renewals(2);
+    return reply["metadata"]["resourceVersion"].text();
+  }
+
+  void check_runs_on() const {
+    const pid_t pid = a.controller_pid();
+    THROUGHOUT(past_expiry, alive(pid) && !stopped(pid));
+  }
+
+  std::string user_agent = "curl/leader-election";
   Site site{shared_api()};
   Replica a;
   RelayAccess relay;
@@ -214,17 +236,53 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: curl elects with JSON and is answered local
   a.proxy().stall();
   CHECK(curl("PUT", site.lease_path(), "application/json", lease("controller", me))["spec"]["holderIdentity"]
             .text() == me);
-  CHECK(curl("PUT", site.lease_path(), "application/json", lease("controller", "rival"))["code"].integer() ==
-        409);
   a.proxy().heal();
+  CHECK(curl("PUT", site.lease_path(), "application/json", lease("controller", ""))["kind"].text() == "Lease");
+  CHECK(site.holder() == "");
+  check_runs_on();
+}
 
-  const pid_t pid = a.controller_pid();
-  curl("PUT", site.lease_path(), "application/json", lease("controller", ""));
-  EVENTUALLY(site.holder().empty());
-  THROUGHOUT(past_expiry, alive(pid) && !stopped(pid));
+TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's release with a null holder is stored as it was written") {
+  const auto body = fmt::format(R"({{"metadata":{{"name":"controller","resourceVersion":"{}","labels":{{"a":"b"}}}},"spec":{{}}}})",
+                                acquire_and_fall_behind());
+  CHECK(curl("PUT", site.lease_path(), "application/json", body)["kind"].text() == "Lease");
+  check_runs_on();
+  CHECK(site.lease()["spec"].dump() == "{}");
+  CHECK(site.lease()["metadata"]["labels"].dump() == R"({"a":"b"})");
+}
+
+TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's hand-over goes through, but not one from before its term") {
+  const auto to_heir = [&](const std::string& version) {
+    return curl("PUT", site.lease_path(), "application/json",
+                fmt::format(R"({{"metadata":{{"name":"controller","resourceVersion":"{}"}},)"
+                            R"("spec":{{"holderIdentity":"heir","leaseDurationSeconds":9}}}})", version));
+  };
+  const auto version = acquire_and_fall_behind();
+  CHECK(to_heir("1")["code"].integer() == 409);
+  site.await_renewals(2);
+  CHECK(to_heir(version)["kind"].text() == "Lease");
+  check_runs_on();
+  CHECK(site.lease()["spec"].dump() == R"({"holderIdentity":"heir","leaseDurationSeconds":9})");
+}
+
+TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's delete goes through") {
+  site.grant(lease_right({"delete"}));
+  acquire_and_fall_behind();
+  CHECK(curl("DELETE", site.lease_path(), "application/json", "{}")["status"].text() == "Success");
+  check_runs_on();
+  CHECK_FALSE(site.lease());
+}
+
+TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's release by a JSON patch goes through") {
+  site.grant(lease_right({"patch"}));
+  acquire_and_fall_behind();
+  curl("PATCH", site.lease_path(), "application/json-patch+json", R"([{"op":"remove","path":"/spec/holderIdentity"}])");
+  check_runs_on();
+  CHECK(site.holder() == "");
 }
 
 TEST_CASE_FIXTURE(BareRelay, "proxy: curl elects with server-side apply and a merge patch") {
+  site.grant(lease_right({"patch"}));
   const auto apply = [&](const std::string& spec) {
     return curl("PATCH", site.lease_path() + "?fieldManager=curl&force=true", "application/apply-patch+yaml",
                 "apiVersion: coordination.k8s.io/v1\nkind: Lease\nmetadata: {name: controller, labels: {by: "
@@ -248,7 +306,9 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: a write that is not understood passes untou
   curl("PATCH", site.lease_path(), "application/json-patch+json",
        R"([{"op":"add","path":"/spec/holderIdentity","value":"me"}])");
   CHECK(site.holder() == "me");
-  EVENTUALLY(contains(problem(a, "unprotected"), "JSON patch"));
+  EVENTUALLY(contains(status_of("controller")["why"].text(), "JSON patch"));
+  CHECK(status_of("controller")["state"].text() == "watched");
+  CHECK(a.status()["problems"].items().empty());
 }
 
 TEST_CASE_FIXTURE(BareRelay, "proxy: a leader whose renewals pass untouched is not taken for hung") {
@@ -257,20 +317,24 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: a leader whose renewals pass untouched is n
   const pid_t pid = a.controller_pid();
   THROUGHOUT(past_expiry,
              alive(pid) && curl("PATCH", site.lease_path(), "application/json-patch+json", "[]"));
-  CHECK(contains(problem(a, "unprotected"), "JSON patch"));
+  CHECK(status_of("controller")["state"].text() == "kept");
 }
 
-TEST_CASE_FIXTURE(BareRelay,
-                  "proxy: the first Lease that is acquired is protected and the others pass and are named") {
-  site.grant(lease_right({"get"}, "only-read"));
-  fetch(relay.request("GET", site.leases_path() + "/only-read"));
+TEST_CASE_FIXTURE(BareRelay, "proxy: each Lease is said to be watched or kept, with why and with which timings") {
   curl("POST", site.leases_path(), "application/json", lease("controller", "me"));
+  user_agent = "curl";
   curl("POST", site.leases_path(), "application/json", lease("shard", "me"));
+  const auto shard = site.name_space() + "/shard";
+  EVENTUALLY(a.status()["otherLeases"].dump() == fmt::format(R"(["{}"])", shard));
   CHECK(a.status()["lease"].text() == site.name_space() + "/controller");
+  CHECK(a.status()["problems"].items().empty());
+  CHECK(status_of("controller")["state"].text() == "kept");
+  CHECK(status_of("controller")["renewDeadline"].text() == "2.667s");
+  CHECK(status_of("shard")["state"].text() == "watched");
+  CHECK(status_of("shard")["leaseDuration"].text() == "4s");
   CHECK_FALSE(site.api().get(site.leases_path() + "/shard")["metadata"]["annotations"]);
-  CHECK(a.status()["otherLeases"].dump() == fmt::format(R"(["{}/shard"])", site.name_space()));
-  site.await_renewals(2);
-  check_says(on_lease(site, {"doctor", "--mode=proxy"}), 0, "not protected: " + site.name_space() + "/shard");
+  EVENTUALLY(contains(a.log(), "/controller is kept, because its elector is one that exits when it loses; it lasts 4s"));
+  EVENTUALLY(contains(a.log(), shard + " is only watched, because the controller has not been seen to exit"));
 }
 
 TEST_CASE("proxy: Debian's Python client elects and watches through the relay") {
@@ -292,10 +356,12 @@ while True:
 )";
   Site site(shared_api());
   site.grant({"", "configmaps", {"list", "watch"}});
-  Replica a(site, "a", proxied({"/usr/bin/python3", "-c", elector, site.name_space()}));
+  Replica a(site, "a", proxied({"/usr/bin/python3", "-c", elector, site.name_space()}, Form::wrapper, {"--lease=controller"}));
   EVENTUALLY(site.holder() == "python");
   site.api().create(site.path("configmaps"), R"({"metadata":{"name":"hello"}})");
   EVENTUALLY(contains(a.log(), "saw hello"));
+  EVENTUALLY(a.decisions("Keeping") == 1);
+  site.await_renewals(2);
   const pid_t pid = a.controller_pid();
   a.proxy().refuse();
   sleep_for(past_expiry);

@@ -25,6 +25,7 @@ import (
 
 var (
 	elect         = flag.Bool("leader-elect", true, "Hold a leader election")
+	release       = flag.Bool("release", false, "Release the Lease on exit")
 	namespace     = flag.String("namespace", "", "Where the Widgets and the Lease are")
 	alsoCache     = flag.String("also-cache", "", "Another namespace whose ConfigMaps are cached")
 	leaseDuration = flag.Duration("lease-duration", 15*time.Second, "As in client-go")
@@ -60,6 +61,16 @@ func main() {
 	scheme.Scheme.AddKnownTypes(groupVersion, &Widget{}, &WidgetList{})
 	metav1.AddToGroupVersion(scheme.Scheme, groupVersion)
 
+	record, err := os.OpenFile(*recordPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	must(err)
+	worker := &reconciler{record: record, replica: os.Getenv("POD_NAME")}
+	config := ctrl.GetConfigOrDie()
+	startOtherLeases(ctx, config)
+	if *bare {
+		runBare(ctx, config, worker)
+		return
+	}
+
 	configMaps := map[string]cache.Config{*namespace: {}}
 	if *alsoCache != "" {
 		configMaps[*alsoCache] = cache.Config{}
@@ -69,17 +80,18 @@ func main() {
 		ByObject:          map[client.Object]cache.ByObject{&corev1.ConfigMap{}: {Namespaces: configMaps}},
 	}
 
-	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
-		LeaderElection:          *elect,
-		LeaderElectionID:        "controller",
-		LeaderElectionNamespace: *namespace,
-		LeaderElectionLabels:    map[string]string{"app": "widgets"},
-		LeaseDuration:           leaseDuration,
-		RenewDeadline:           renewDeadline,
-		RetryPeriod:             retryPeriod,
-		Cache:                   caches,
-		Metrics:                 server.Options{BindAddress: "0"},
-		HealthProbeBindAddress:  *probeAddress,
+	manager, err := ctrl.NewManager(config, ctrl.Options{
+		LeaderElection:                *elect,
+		LeaderElectionID:              "controller",
+		LeaderElectionNamespace:       *namespace,
+		LeaderElectionLabels:          map[string]string{"app": "widgets"},
+		LeaderElectionReleaseOnCancel: *release,
+		LeaseDuration:                 leaseDuration,
+		RenewDeadline:                 renewDeadline,
+		RetryPeriod:                   retryPeriod,
+		Cache:                         caches,
+		Metrics:                       server.Options{BindAddress: "0"},
+		HealthProbeBindAddress:        *probeAddress,
 		WebhookServer: webhook.NewServer(webhook.Options{
 			Host: *webhookHost, Port: *webhookPort, CertDir: *certificates, CertName: "serving.crt", KeyName: "serving.key",
 		}),
@@ -90,12 +102,11 @@ func main() {
 	index(ctx, manager, &Widget{})
 	index(ctx, manager, &corev1.ConfigMap{})
 
-	record, err := os.OpenFile(*recordPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	must(err)
+	worker.client = manager.GetClient()
 	must(ctrl.NewControllerManagedBy(manager).
 		For(&Widget{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Owns(&corev1.ConfigMap{}).
-		Complete(&reconciler{client: manager.GetClient(), record: record, replica: os.Getenv("POD_NAME")}))
+		Complete(worker))
 	if *webhookPort != 0 {
 		must(ctrl.NewWebhookManagedBy(manager, &Widget{}).WithValidator(validator{}).Complete())
 	}

@@ -78,6 +78,7 @@ ProxiedController& Machine::add_electors(World& world, const Timings& timings,
 
 void Machine::terminate() {
   world_.note(name, "SIGTERM");
+  if (shim.hooked && shim.executing()) return shim.send_stop_signal();
   if (settings_.form == Form::wrapper || !shim.alive()) {
     return keeper.process.post(0s, [this] { keeper.handle(Shutdown{}); });
   }

@@ -22,6 +22,7 @@ class Pressure {
 
   // The calls that tell an outage. With none, the probes of /version have to.
   void follow(const LeaseCalls* calls) { lease_calls_ = calls; }
+  bool follows(const LeaseCalls* calls) const { return lease_calls_ == calls; }
   const LeaseCalls& calls() const { return lease_calls_ != nullptr ? *lease_calls_ : probe_calls_; }
 
   // A standby with no controller probes seldom, so that a crowd of them costs the server little.

@@ -161,7 +161,7 @@ void ProxiedLeases::update_leases(Step& step) {
   using Verdict = ProxiedLease::Verdict;
   auto worst = Verdict::none;
   for_each(step, [&](ProxiedLease& lease) { worst = std::max(worst, lease.update(step)); });
-  choose_main();
+  choose_main(step);
   if (worst == Verdict::hung) parts_.supervisor.on_stopped_renewing(step);
   if (worst != Verdict::none) return end_permit(worst == Verdict::lost ? End::lost : End::dismissed);
 
@@ -183,7 +183,7 @@ void ProxiedLeases::abandon(Step& step, const char* why) {
   for_each(step, [&](ProxiedLease& lease) { lease.abandon(step, why); });
 }
 
-void ProxiedLeases::choose_main() {
+void ProxiedLeases::choose_main(Step& step) {
   const auto rank = [](const ProxiedLease& lease) {
     return lease.state() == State::kept      ? 3
            : lease.state() != State::watched ? 2
@@ -193,8 +193,11 @@ void ProxiedLeases::choose_main() {
     if (rank(entry.lease) > rank(*main_)) main_ = &entry.lease;
   }
   if (main_ == nullptr) return;
+  const auto* calls = main_->candidate() != nullptr ? &main_->candidate()->calls : nullptr;
+  if (parts_.settings.timings == main_->timings() && parts_.pressure.follows(calls)) return;
   parts_.settings.timings = main_->timings();
-  parts_.pressure.follow(main_->candidate() != nullptr ? &main_->candidate()->calls : nullptr);
+  parts_.pressure.follow(calls);
+  parts_.pressure.advance(step, true);
 }
 
 void ProxiedLeases::advance(Step& step, DesiredState& desired) {

@@ -61,7 +61,7 @@ class ProxiedLeases final : public Leadership {
   void update_leases(Step& step);
   void end_permit(ProcessPermit::End ending);
   void abandon(Step& step, const char* why);
-  void choose_main();
+  void choose_main(Step& step);
   std::vector<ProcessPermit::KeptLease> kept_leases() const;
   bool withholds_resume(Step& step, bool wants_pause);
   void remember(Step& step);
