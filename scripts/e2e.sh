@@ -14,13 +14,14 @@ test_e2e() {
 }
 
 # The commits that users may be running. Each is built from the history, unoptimised, which is quickest.
-releases=(02ce71c)
+releases=(c2a8bc9)
 
 # test_compatibility [PART OF A NAME]
 test_compatibility() {
   need_kubernetes
   need_packages git
   build e2e tests/compatibility/compatibility-tests
+  build_operator
   local release sources
   for release in "${releases[@]}"; do
     sources=build/releases/$release

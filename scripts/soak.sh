@@ -5,8 +5,17 @@
 soak() {
   need_kubernetes
   build soak
-  [[ " $* " != *[\ =]"proxy "* ]] || build_operator
-  build/tools/soak/soak "$@"
+  if [[ " $* " == *[\ =]"proxy "* ]]; then
+    build_operator
+    soak_as_root "$@"
+  else
+    build/tools/soak/soak "$@"
+  fi
+}
+
+# Proxy mode has a replica in the hook form, which needs namespaces and a cgroup.
+soak_as_root() {
+  as_root env PATH="$PATH" build/tools/soak/soak "$@"
 }
 
 # The checker's own tests, then a short run in each mode.
@@ -17,5 +26,5 @@ test_soak() {
   build soak
   counted_as_one build/tools/soak/soak --seed 1 --faults 60 --worlds 4 --calm 10s
   build_operator
-  counted_as_one build/tools/soak/soak --mode proxy --seed 1 --faults 50 --worlds 4 --calm 10s
+  counted_as_one soak_as_root --mode proxy --seed 1 --faults 50 --worlds 4 --calm 10s
 }

@@ -6,6 +6,7 @@
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
 #include "cli/doctor/checks.h"
+#include "cli/lease_facts.h"
 #include "cli/run_options.h"
 #include "cli/terminal.h"
 #include "keeper/api_access.h"
@@ -69,10 +70,17 @@ class Tally {
   int warnings_ = 0;
 };
 
-// The Lease's own report stands in for the flags.
-Settings settings_of(const NamedLease& lease) {
-  return {.lease = lease.name,
-          .guard = {.mode = mode_named(lease.record.annotation_value(annotation::mode))}};
+// What the Lease shows stands in for the flags that are not given.
+void learn_from(const NamedLease& lease, const Arguments& arguments, Settings& settings) {
+  const auto mode = lease.record.annotation_value(annotation::mode);
+  if (!arguments.given("mode") && !mode.empty()) settings.guard.mode = mode_named(mode);
+  if (!arguments.given("mode") && !lease.watched_because.empty()) settings.guard.mode = Mode::proxy;
+  const auto& given = settings.given_timings;
+  if (!given.lease_duration && !given.renew_deadline && !given.retry_period) {
+    settings.timings = timings_of(lease.record);
+    settings.timings.max_lease_duration =
+        given.max_lease_duration.value_or(settings.timings.max_lease_duration);
+  }
 }
 
 int survey(const Arguments& arguments) {
@@ -80,14 +88,16 @@ int survey(const Arguments& arguments) {
   const auto place = arguments.is_on("all-namespaces") ? "" : session.namespace_name();
   std::vector<NamedLease> leases;
   if (const auto error = list_leases(session, place, leases); !error.empty()) throw std::runtime_error(error);
+  find_watched(session, place, leases);
   std::erase_if(leases, std::not_fn(is_served));
   count_replicas(session, place, leases);
 
   Tally tally(arguments);
   tally.add_rows(leases);
   for (const auto& lease : leases) {
-    for (auto findings :
-         {doctor::judge_lease(lease.record, settings_of(lease)), doctor::judge_standbys(lease)}) {
+    Settings settings{.lease = lease.name};
+    learn_from(lease, arguments, settings);
+    for (auto findings : {doctor::judge_lease(lease, settings), doctor::judge_standbys(lease)}) {
       std::erase_if(findings, [](const doctor::Finding& finding) { return finding.verdict == Verdict::ok; });
       tally.add(LeaseName{lease.namespace_name, lease.name}.text(), findings);
     }
@@ -101,7 +111,7 @@ int examine(const Arguments& arguments) {
   if (!arguments.given("lease")) return survey(arguments);
   if (arguments.is_on("all-namespaces"))
     arguments.reject("lease", "-A checks every Lease: give one of the two");
-  const auto options = read_run_options(arguments);
+  auto options = read_run_options(arguments);
   const auto& user = arguments.text("as");
   if (printable(user) != user) arguments.reject("as", "write a user's name without control characters");
 
@@ -111,8 +121,16 @@ int examine(const Arguments& arguments) {
   Tally tally(arguments);
   tally.add("credentials", check_credentials(setup));
   if (!tally.has_faults()) {
+    const auto reply = setup.session.read_lease(options.settings.lease);
+    std::vector<NamedLease> found;
+    if (reply.record)
+      found.push_back({setup.session.namespace_name(), options.settings.lease, *reply.record});
+    find_watched(own, setup.pod_namespace, found);
+    count_replicas(own, setup.pod_namespace, found);
+    for (const auto& lease : found) learn_from(lease, arguments, options.settings);
+
     tally.add("permissions", check_permissions(setup));
-    tally.add("election", check_election(setup));
+    tally.add("election", check_election(setup, reply, found.empty() ? nullptr : &found.front()));
     tally.add("injection", doctor::check_injection(own, setup.pod_namespace));
     const auto writes = try_writes(setup);
     tally.add("writes", check_writes(writes, options.settings));

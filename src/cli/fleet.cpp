@@ -45,6 +45,11 @@ Pod read_pod(const Json& pod) {
   return read;
 }
 
+bool runs_proxy_mode(const Json& pod) {
+  const auto sidecars = pod["spec"]["initContainers"].dump();
+  return sidecars.find(R"("--mode=proxy")") != std::string::npos;
+}
+
 }  // namespace
 
 Flag all_namespaces_flag() {
@@ -69,7 +74,44 @@ std::string list_pods(Session& session, const std::string& namespace_name, const
   return session.list(request, on_pod);
 }
 
-bool is_served(const NamedLease& lease) { return lease.record.annotations.contains(annotation::mode); }
+void find_watched(Session& session, const std::string& pod_namespace, std::vector<NamedLease>& leases) {
+  std::multimap<std::string, NamedLease*> by_holder;
+  for (auto& lease : leases) {
+    if (!lease.record.holder.empty() && !held_by_leasekeeper(lease.record))
+      by_holder.emplace(lease.record.holder, &lease);
+  }
+  if (by_holder.empty()) return;
+
+  list_pods(session, pod_namespace, inject::sidecar_label, [&](const Json& pod) {
+    const auto name = pod["metadata"]["name"].text();
+    for (auto one = by_holder.lower_bound(name); one != by_holder.end() && one->first.starts_with(name);
+         ++one) {
+      const bool is_its = (one->first == name || one->first[name.size()] == '_') && runs_proxy_mode(pod);
+      if (is_its) one->second->watched_because = "of what /status in the pod " + name + " says";
+    }
+  });
+
+  auto request = list_request("", "events", pod_namespace);
+  request.path += "?fieldSelector=" + kube::url_escape("reason=Watching,source=leasekeeper");
+  session.list(request, [&](const Json& event) {
+    const auto message = event["message"].text();
+    constexpr std::string_view before_reason = " is only watched, because ",
+                               before_holder = "; its holder is ";
+    const auto reason = message.find(before_reason), holder = message.find(before_holder);
+    if (reason >= holder || holder == std::string::npos) return;
+    const auto [first, last] = by_holder.equal_range(message.substr(holder + before_holder.size()));
+    for (auto one = first; one != last; ++one) {
+      auto& lease = *one->second;
+      if (std::string_view(message).substr(0, reason).ends_with(" " + lease.namespace_name + "/" +
+                                                                lease.name))
+        lease.watched_because = message.substr(0, holder).substr(reason + before_reason.size());
+    }
+  });
+}
+
+bool is_served(const NamedLease& lease) {
+  return lease.record.annotations.contains(annotation::mode) || !lease.watched_because.empty();
+}
 
 void count_replicas(Session& session, const std::string& namespace_name, std::vector<NamedLease>& leases) {
   std::map<std::string, Pod, std::less<>> pods;

@@ -16,6 +16,10 @@ std::string list_pods(Session& session, const std::string& namespace_name, const
                       const std::function<void(const Json&)>& on_pod);
 
 // Whether a keeper has ever held it.
+// A watched Lease bears no mark. It is known by its keeper's Event, or by a holder that is named after a pod
+// with the sidecar. What may not be listed tells nothing.
+void find_watched(Session& session, const std::string& pod_namespace, std::vector<NamedLease>& leases);
+
 bool is_served(const NamedLease& lease);
 
 // Standbys write nothing, so they are counted among the pods of the holder's workload. A Lease whose holder

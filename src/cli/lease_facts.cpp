@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/recorded_timings.h"
+
 namespace leasekeeper::cli {
 
 std::string reported(const LeaseRecord& lease, std::string_view key) {
@@ -9,7 +11,7 @@ std::string reported(const LeaseRecord& lease, std::string_view key) {
 }
 
 std::string current_report(const LeaseRecord& lease, std::string_view key) {
-  const bool is_stale = age_of(lease.renew_time) > lease.duration * 5 / 8;
+  const bool is_stale = age_of(lease.renew_time) > lease.duration - timings_of(lease).margin() * 9 / 8;
   return is_stale && held_by_leasekeeper(lease) ? "unknown" : reported(lease, key);
 }
 
@@ -27,6 +29,14 @@ std::string format_age(Duration age) {
 
 bool looks_expired(const LeaseRecord& lease) {
   return !lease.holder.empty() && lease.duration > 0s && age_of(lease.renew_time) > lease.duration;
+}
+
+Timings timings_of(const LeaseRecord& lease) {
+  if (const auto recorded = recorded_timings(lease)) return *recorded;
+  const bool is_usual = lease.duration >= shortest_proxied_duration && lease.duration <= 5min;
+  return is_usual
+             ? GivenTimings{.max_lease_duration = usual_stretch * lease.duration}.for_duration(lease.duration)
+             : Timings{};
 }
 
 bool blocks_standbys(const LeaseRecord& lease, const Timings& timings) {

@@ -21,6 +21,9 @@ std::string format_age(Duration age);  // "3s", "2h5m", "12d"
 // It has a holder, whose last renewal is older than its duration.
 bool looks_expired(const LeaseRecord& lease);
 
+// Those that its keeper recorded, or else those that suit its duration. An absurd one gets the defaults.
+Timings timings_of(const LeaseRecord& lease);
+
 // Its duration is far beyond these timings, and its holder has been silent for long enough to matter.
 bool blocks_standbys(const LeaseRecord& lease, const Timings& timings);
 

@@ -73,9 +73,10 @@ void Request::require_leasekeeper() const {
         fmt::format("nobody holds the Lease \"{}\", so nobody would obey: start a replica first", name_));
   }
   if (!held_by_leasekeeper(lease_)) {
-    throw std::runtime_error(fmt::format(
-        "the holder of \"{}\", {}, is not a leasekeeper and takes no requests: use kubectl on its pod", name_,
-        lease_.holder));
+    throw std::runtime_error(
+        fmt::format("the holder of \"{}\", {}, is not a leasekeeper that keeps it, and takes no requests: "
+                    "use kubectl on its pod",
+                    name_, lease_.holder));
   }
 }
 

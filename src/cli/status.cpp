@@ -60,9 +60,11 @@ class StatusView {
     if (status_.of_one_lease) {
       const auto reply = session_.read_lease(lease_);
       if (reply.record) status_.leases.push_back({status_.namespace_name, lease_, *reply.record});
+      find_watched(session_, pod_namespace_, status_.leases);
       return reply.error;
     }
     auto error = list_leases(session_, status_.namespace_name, status_.leases);
+    find_watched(session_, status_.namespace_name.empty() ? "" : pod_namespace_, status_.leases);
     if (error.empty() && status_.namespace_name.empty()) {
       std::erase_if(status_.leases, std::not_fn(is_served));
       count_replicas(session_, "", status_.leases);

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "cli/lease_facts.h"
 #include "cli/terminal.h"
+#include "core/recorded_timings.h"
 
 namespace leasekeeper::cli {
 namespace {
@@ -19,18 +20,21 @@ std::vector<std::string> pending_requests(const LeaseRecord& lease) {
   return names;
 }
 
-Cell notes(const LeaseRecord& lease) {
+Cell notes(const NamedLease& named) {
+  const auto& lease = named.record;
   std::vector<std::string> parts;
   if (lease.holder.empty()) parts.emplace_back("free");
   if (looks_expired(lease)) parts.emplace_back("expired");
   if (const auto end = paused_until(lease); !end.empty()) parts.push_back("paused until " + end);
-  if (blocks_standbys(lease, {})) parts.emplace_back("long wait");
+  if (blocks_standbys(lease, timings_of(lease))) parts.emplace_back("long wait");
   if (const int count = recent_failures(lease).count; count > 0) {
     parts.push_back(count == 1 ? "failed once" : fmt::format("failed {} times", count));
   }
   for (const auto& name : pending_requests(lease)) parts.push_back(name + " requested");
   const auto colour = looks_expired(lease) ? Colour::red : parts.empty() ? Colour::none : Colour::yellow;
-  if (!lease.holder.empty() && !held_by_leasekeeper(lease)) parts.emplace_back("not a leasekeeper");
+  if (!lease.holder.empty() && !held_by_leasekeeper(lease))
+    parts.emplace_back(named.watched_because.empty() ? "not a leasekeeper" : "watched");
+  if (!reported(lease, annotation::kept_because).empty()) parts.emplace_back("kept");
   return {fmt::format("{}", fmt::join(parts, ", ")), colour};
 }
 
@@ -66,6 +70,38 @@ std::string describe_last_request(const LeaseRecord& lease) {
          "\n";
 }
 
+std::string mode(const NamedLease& named) {
+  return named.watched_because.empty() ? reported(named.record, annotation::mode)
+                                       : std::string(name(Mode::proxy));
+}
+
+std::string describe_keeping(const NamedLease& named) {
+  if (!named.watched_because.empty())
+    return "\n" + paint({"It is only watched, because " + named.watched_because}) + "\n";
+  const auto why = reported(named.record, annotation::kept_because);
+  if (why.empty()) return "";
+  const auto timings = timings_of(named.record);
+  return "\n" +
+         paint({fmt::format(
+             "It is kept, because {}; it lasts {}, with a renew deadline of {} and a retry period of {}", why,
+             format_duration(timings.lease_duration), format_duration(timings.renew_deadline),
+             format_duration(timings.retry_period))}) +
+         "\n";
+}
+
+std::string keeping_json(const NamedLease& named) {
+  const auto why = named.watched_because.empty() ? reported(named.record, annotation::kept_because)
+                                                 : named.watched_because;
+  const auto timings = recorded_timings(named.record);
+  return fmt::format(R"("state":{},"why":{},"renewDeadlineSeconds":{},"retryPeriodSeconds":{})",
+                     why.empty()                     ? "null"
+                     : named.watched_because.empty() ? R"("kept")"
+                                                     : R"("watched")",
+                     why.empty() ? "null" : json_quote(why),
+                     timings ? fmt::format("{:.3f}", to_seconds(timings->renew_deadline)) : "null",
+                     timings ? fmt::format("{:.3f}", to_seconds(timings->retry_period)) : "null");
+}
+
 std::string lease_table(const std::vector<NamedLease>& leases) {
   std::vector<Row> rows;
   for (const auto& named : leases) {
@@ -77,7 +113,7 @@ std::string lease_table(const std::vector<NamedLease>& leases) {
                     {lease.duration > 0s ? format_duration(lease.duration) : ""},
                     state_cell(lease, annotation::controller, "running"),
                     state_cell(lease, annotation::pressure, "healthy"),
-                    notes(lease)});
+                    notes(named)});
   }
   return format_table({"LEASE", "HOLDER", "TERM", "RENEWED", "DURATION", "CONTROLLER", "PRESSURE", "NOTES"},
                       std::move(rows));
@@ -128,16 +164,16 @@ std::string json_members(const NamedLease& named) {
   return fmt::format(
       R"("namespace":{},"name":{},"holder":{},"term":{},"durationSeconds":{},"renewTime":{},"ageSeconds":{},)"
       R"("expired":{},"leasekeeper":{},"mode":{},"controller":{},"pressure":{},"pausedUntil":{},"requests":{},)"
-      R"("longWait":{},"failures":{},"standbys":{},"restarts":{},"version":{},"lastRequest":{})",
+      R"("longWait":{},"failures":{},"standbys":{},"restarts":{},"version":{},"lastRequest":{},{})",
       json_quote(named.namespace_name), json_quote(named.name), or_null(lease.holder), lease.term,
       lease.duration / 1s, or_null(lease.renew_time), age ? fmt::format("{:.3f}", to_seconds(*age)) : "null",
-      looks_expired(lease), held_by_leasekeeper(lease), or_null(reported(lease, annotation::mode)),
-      or_null(current_report(lease, annotation::controller)),
+      looks_expired(lease), held_by_leasekeeper(lease) || !named.watched_because.empty(),
+      or_null(mode(named)), or_null(current_report(lease, annotation::controller)),
       or_null(current_report(lease, annotation::pressure)), or_null(paused_until(lease)),
-      json_array(pending_requests(lease), json_quote), blocks_standbys(lease, {}),
+      json_array(pending_requests(lease), json_quote), blocks_standbys(lease, timings_of(lease)),
       recent_failures(lease).count, named.standbys ? std::to_string(*named.standbys) : "null",
       restarts(named).empty() ? "null" : restarts(named), or_null(reported(lease, annotation::version)),
-      request_json(last_request(lease)));
+      request_json(last_request(lease)), keeping_json(named));
 }
 
 std::string fleet_table(const std::vector<NamedLease>& leases) {
@@ -148,14 +184,14 @@ std::string fleet_table(const std::vector<NamedLease>& leases) {
     rows.push_back({{named.namespace_name},
                     {named.name},
                     {lease.holder},
-                    {reported(lease, annotation::mode)},
+                    {mode(named)},
                     {named.standbys ? std::to_string(*named.standbys) : "",
                      named.standbys == 0 ? Colour::yellow : Colour::none},
                     {restarts(named)},
                     state_cell(lease, annotation::controller, "running"),
                     state_cell(lease, annotation::pressure, "healthy"),
                     {reported(lease, annotation::version)},
-                    notes(lease)});
+                    notes(named)});
   }
   return format_table({"NAMESPACE", "LEASE", "HOLDER", "MODE", "STANDBYS", "RESTARTS", "CONTROLLER",
                        "PRESSURE", "VERSION", "NOTES"},
@@ -168,13 +204,15 @@ std::string as_table(const Status& status) {
   auto text = lease_table(status.leases);
   if (!status.of_one_lease) return text;
   const auto& lease = status.leases.at(0).record;
-  if (blocks_standbys(lease, {})) {
+  if (blocks_standbys(lease, timings_of(lease))) {
     text += "\n" +
-            paint({describe_long_lease(lease) + "; " + long_lease_remedy(status.leases.at(0).name, {}),
+            paint({describe_long_lease(lease) + "; " +
+                       long_lease_remedy(status.leases.at(0).name, timings_of(lease)),
                    Colour::red}) +
             "\n";
   }
-  return text + describe_last_request(lease) + "\n" + event_table(status);
+  return text + describe_keeping(status.leases.at(0)) + describe_last_request(lease) + "\n" +
+         event_table(status);
 }
 
 std::string as_json(const Status& status) {
@@ -191,7 +229,7 @@ std::string gist(const Status& status) {
   for (const auto& named : status.leases) {
     const auto& lease = named.record;
     text += fmt::format("{} {} {} {} {} {}", named.name, named.standbys.value_or(-1), lease.holder,
-                        lease.term, lease.duration.count(), notes(lease).text);
+                        lease.term, lease.duration.count(), notes(named).text);
     for (const auto* key : {annotation::controller, annotation::starts, annotation::pressure}) {
       text += " " + current_report(lease, key);
     }

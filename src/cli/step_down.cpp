@@ -6,10 +6,15 @@
 namespace leasekeeper::cli {
 namespace {
 
-// A proxied controller comes back under a new identity, in the same pod.
+std::string keeper_of(const LeaseRecord& lease) {
+  const auto keeper = reported(lease, annotation::keeper);
+  const auto term = std::to_string(lease.term) + ":";
+  return keeper.starts_with(term) ? keeper.substr(term.size()) : "";
+}
+
+// A proxied controller may come back under a new name, and two on one host may have the same.
 bool is_same_replica(const LeaseRecord& before, const LeaseRecord& after) {
-  const auto pod = reported(before, annotation::pod);
-  return before.holder == after.holder || (!pod.empty() && pod == reported(after, annotation::pod));
+  return keeper_of(before).empty() ? before.holder == after.holder : keeper_of(before) == keeper_of(after);
 }
 
 int step_down(const Arguments& arguments) {

@@ -42,6 +42,9 @@ inline constexpr const char* revision = "leasekeeper.io/revision";
 inline constexpr const char* other_leases =
     "leasekeeper.io/other-leases";  // only watched, with spaces between
 inline constexpr const char* kept_because = "leasekeeper.io/kept-because";  // in proxy mode
+// "<term>:<the keeper's own name>", in proxy mode, where the holder's name may not tell one replica from
+// another.
+inline constexpr const char* keeper = "leasekeeper.io/keeper";
 // "<term>:<duration>/<deadline>/<retry period>/<longest duration>". It counts only in that term.
 inline constexpr const char* timings = "leasekeeper.io/timings";
 

@@ -157,7 +157,8 @@ std::string Metrics::text(const Status& status, const std::string& namespace_nam
   for (auto& family : families_->registry.Collect()) all.push_back(std::move(family));
   // Added here because an always-on keeper may learn its namespace late, from a kubeconfig that it waited
   // for.
-  const prometheus::ClientMetric::Label label{"lease", namespace_name + "/" + lease};
+  const prometheus::ClientMetric::Label label{"lease",
+                                              status.has_election ? namespace_name + "/" + lease : "none"};
   for (auto& family : all) {
     if (!family.name.starts_with("leasekeeper_")) continue;
     for (auto& metric : family.metric) metric.label.insert(metric.label.begin(), label);

@@ -29,6 +29,12 @@ void add_leases(json& page, const Sources& sources) {
   page.update({{"leases", std::move(leases)}, {"otherLeases", std::move(others)}});
 }
 
+const char* role(const Sources& sources) {
+  const auto& status = sources.status;
+  if (status.leader) return status.state == ControllerState::paused ? "paused" : "leader";
+  return sources.lease.name.empty() ? "none" : "standby";
+}
+
 Page status_page(const Sources& sources) {
   const auto& status = sources.status;
   auto decisions = json::array();
@@ -43,10 +49,10 @@ Page status_page(const Sources& sources) {
       {"identity", status.identity},
       {"lease", sources.lease.name.empty() ? "" : sources.lease.text()},
       {"mode", name(sources.options.settings.guard.mode)},
-      {"role", status.leader ? "leader" : "standby"},
+      {"role", role(sources)},
       {"ready", status.ready},
       {"whyNotReady", status.why_not_ready},
-      {"holder", status.holder},
+      {"holder", status.leader && status.holder.empty() ? status.identity : status.holder},
       {"term", status.term},
       {"pressure", name(status.pressure)},
       {"controller",

@@ -1,13 +1,13 @@
-// What was written against the release 02ce71c, or by it, works with this build.
+// What was written against the release c2a8bc9, or by it, works with this build. So does what 02ce71c stored.
 #include <re2/re2.h>
 
-#include "e2e/commands.h"
+#include "e2e/proxied.h"
 #include "support/matches.h"
 
 namespace leasekeeper::support {
 namespace {
 
-std::string released(const std::string& path) { return built("releases/02ce71c/" + path); }
+std::string released(const std::string& path) { return built("releases/c2a8bc9/" + path); }
 std::string old_binary() { return released("build/leasekeeper"); }
 
 void check_none_lost(const Names& before, const Names& after) {
@@ -49,6 +49,75 @@ TEST_CASE("a Lease that the release wrote is carried on with its term and its st
   check_says(on_lease(site, {"resume"}), 0, "resumed");
   CHECK(today.await_run(1).start.term == "1");
   CHECK(site.lease()["metadata"]["uid"].text() == uid);
+}
+
+TEST_CASE("a Lease that 02ce71c stored is read, and carried on with its term, its pause and its history") {
+  ExclusiveSite site;
+  const auto stored = site.api().create(site.leases_path(), contents("tests/compatibility/02ce71c-lease.json"));
+  const auto annotations = stored["metadata"]["annotations"];
+  const auto status = Json::parse(on_lease(site, {"status", "-o", "json"}).output);
+  CHECK(status["leasekeeper"].boolean() == true);
+  CHECK(status["mode"].text() == "exclusive");
+  CHECK(status["pausedUntil"].text() == annotations["leasekeeper.io/pause"].text());
+
+  const Replica today(site, "today");
+  EVENTUALLY(today.leads());
+  site.await_renewals(2);
+  CHECK(today.runs().empty());
+  CHECK(site.lease()["metadata"]["annotations"]["leasekeeper.io/obeyed"].text() == annotations["leasekeeper.io/obeyed"].text());
+  check_says(on_lease(site, {"resume"}), 0, "resumed");
+  CHECK(today.await_run(1).start.term == "1");
+}
+
+ReplicaOptions proxied_by(const std::string& binary, Words command) {
+  auto options = proxied(std::move(command));
+  options.binary = binary;
+  return options;
+}
+
+TEST_CASE("in proxy mode the two share a Lease through cut-offs and a release, in both directions") {
+  WidgetSite site;
+  Replica old(site, "old", proxied_by(old_binary(), widget_operator(site)));
+  old.await_run(1);
+  Replica today(site, "today", proxied(widget_operator(site, {"--release"})));
+  for (Replica* holder : {&old, &today, &old}) {
+    const Replica* standby = holder == &old ? &today : &old;
+    EVENTUALLY(standby->status()["holder"].text() == site.holder());
+    const pid_t deposed = holder->controller_pid();
+    holder->proxy().refuse();
+    standby->await_work();
+    holder->proxy().heal();
+    EVENTUALLY(!alive(deposed));
+  }
+
+  EVENTUALLY(old.status()["holder"].text() == site.holder());
+  today.keeper().signal(SIGTERM);
+  EVENTUALLY(!today.keeper().running());
+  const Time released_at = now();
+  old.await_work();
+  // It does not take that release for tampering, after which it would wait for four durations.
+  CHECK(now() - released_at < 3 * site.timings().lease_duration);
+}
+
+TEST_CASE("an elector that is only watched does not take a Lease that the release has stretched") {
+  Site site(shared_api());
+  Replica old(site, "old", proxied_by(old_binary(), widget_operator(site, {"--bare"})));
+  const Run first = old.await_run(1);
+  const Replica today(site, "today", proxied({"sleep", "300"}));
+  old.proxy().delay_replies(700ms);
+  EVENTUALLY(old.decisions("Stretched") > 0);
+  old.proxy().stall();
+
+  // It counts by its own duration.
+  const RelayAccess relay(today.relay_kubeconfig_path());
+  const auto claim = [&] {
+    const auto lease = fetch(relay.request("GET", site.lease_path())).json();
+    return fetch(relay.request("PUT", site.lease_path(), R"({"metadata":)" + lease["metadata"].dump() +
+                                                             R"(,"spec":{"holderIdentity":"today","leaseDurationSeconds":4}})"));
+  };
+  CHECK_SAFETY(claim().status == 409);
+  EVENTUALLY(claim().ok());
+  CHECK_SAFETY(stopped(first.pid()));
 }
 
 TEST_CASE("the two share a Lease through step-downs and cut-offs in both directions") {
@@ -99,8 +168,9 @@ TEST_CASE("every command keeps its flags and their defaults") {
       if (name == "inject") found.erase("mode=exclusive");  // The changelog gives the upgrade step.
       return found;
     };
-    if (const auto before = flags(old_binary()); name != "completion")
-      check_none_lost(before, flags(built("leasekeeper")));
+    auto before = flags(old_binary());
+    before.erase("on-deadline=pause");  // The changelog has this one.
+    if (name != "completion") check_none_lost(before, flags(built("leasekeeper")));
   }
 }
 
@@ -123,6 +193,15 @@ TEST_CASE("the routes and metrics and status fields are all still there") {
   check_none_lost(series(old), series(today));
   check_none_lost(paths_in(Json::parse(on_lease_with(old_binary(), site, {"status", "-o", "json"}).output)),
                   paths_in(Json::parse(on_lease(site, {"status", "-o", "json"}).output)));
+}
+
+TEST_CASE("so are those of proxy mode") {
+  WidgetSite site, other_site;
+  const Replica old(other_site, "old", proxied_by(old_binary(), widget_operator(other_site)));
+  const Replica today(site, "today", proxied(widget_operator(site)));
+  EVENTUALLY(old.leads() && today.leads());
+  check_none_lost(paths_in(old.status()), paths_in(today.status()));
+  CHECK(today.status()["protected"].boolean() == true);
 }
 
 TEST_CASE("the chart takes the release's values and renders all that it did") {

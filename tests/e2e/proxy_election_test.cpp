@@ -47,7 +47,7 @@ TEST_BOTH_FORMS("proxy: a leader that was cut off is killed unwoken and none of 
   CHECK_SAFETY(pair.a.runs().size() == 1);
   CHECK_SAFETY(pair.a.runs().at(0).last < second.start.time);
   CHECK_SAFETY(writers_since(pair.site, version) ==
-        Words{fmt::format("a/{}", pair.first.pid()), fmt::format("b/{}", second.pid())});
+               Words{fmt::format("a/{}", pair.first.pid()), fmt::format("b/{}", second.pid())});
 }
 
 TEST_BOTH_FORMS("proxy: an operator that never releases is released for when it stops and when it crashes") {
@@ -149,13 +149,19 @@ TEST_CASE("proxy: stock and proxied replicas share a Lease through a rollout and
 TEST_CASE("proxy: status and doctor and the requests know the mode") {
   ProxiedPair pair;
   check_says(on_lease(pair.site, {"status", "-o", "json"}), 0, R"("mode":"proxy")");
-  check_says(on_lease(pair.site, {"doctor", "--mode=proxy"}), 0, "ok       election: " + pair.site.holder());
+  check_says(on_lease(pair.site, {"status"}), 0,
+             "It is kept, because its elector is one that exits when it loses; it lasts 4s");
+  const auto findings = on_lease(pair.site, {"doctor"}).output;
+  CHECK(contains(findings, "ok       election: " + pair.site.holder()));
+  CHECK(contains(findings, "the timings allow 1.067s"));
+  CHECK_FALSE(contains(pair.b.log(), "reason: elected"));
   EVENTUALLY(events(pair.site, "Elected").size() == 1);
   EVENTUALLY(pair.a.metric("leasekeeper_proxy_requests_total", R"(code="200",verb="patch")") > 0);
   CHECK(pair.a.metric("leasekeeper_proxy_watches") == 2);
 
   check_says(on_lease(pair.site, {"pause"}), 0, "paused until");
   THROUGHOUT(past_expiry, stopped(pair.first.pid()));
+  CHECK(contains(problem(pair.a, "paused"), "on request"));
   check_says(on_lease(pair.site, {"resume"}), 0, "resumed");
   pair.check_undisturbed();
 
@@ -190,9 +196,10 @@ struct BareRelay {
   // By the curl program. Returns the reply's body.
   Json curl(const std::string& method, const std::string& path, const std::string& type,
             const std::string& body) const {
-    return Json::parse(must_run({"curl", "--silent", "--cacert", relay.ca_file, "--header",
-                                 "Authorization: Bearer " + relay.token, "--header", "Content-Type: " + type, "--user-agent", user_agent,
-                                 "--request", method, "--data-binary", body, relay.url + path}));
+    return Json::parse(
+        must_run({"curl", "--silent", "--cacert", relay.ca_file, "--header",
+                  "Authorization: Bearer " + relay.token, "--header", "Content-Type: " + type, "--user-agent",
+                  user_agent, "--request", method, "--data-binary", body, relay.url + path}));
   }
 
   static std::string lease(const std::string& name, const std::string& holder) {
@@ -237,14 +244,16 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: curl elects with JSON and is answered local
   CHECK(curl("PUT", site.lease_path(), "application/json", lease("controller", me))["spec"]["holderIdentity"]
             .text() == me);
   a.proxy().heal();
-  CHECK(curl("PUT", site.lease_path(), "application/json", lease("controller", ""))["kind"].text() == "Lease");
+  CHECK(curl("PUT", site.lease_path(), "application/json", lease("controller", ""))["kind"].text() ==
+        "Lease");
   CHECK(site.holder() == "");
   check_runs_on();
 }
 
 TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's release with a null holder is stored as it was written") {
-  const auto body = fmt::format(R"({{"metadata":{{"name":"controller","resourceVersion":"{}","labels":{{"a":"b"}}}},"spec":{{}}}})",
-                                acquire_and_fall_behind());
+  const auto body = fmt::format(
+      R"({{"metadata":{{"name":"controller","resourceVersion":"{}","labels":{{"a":"b"}}}},"spec":{{}}}})",
+      acquire_and_fall_behind());
   CHECK(curl("PUT", site.lease_path(), "application/json", body)["kind"].text() == "Lease");
   check_runs_on();
   CHECK(site.lease()["spec"].dump() == "{}");
@@ -255,7 +264,8 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's hand-over goes through, but not 
   const auto to_heir = [&](const std::string& version) {
     return curl("PUT", site.lease_path(), "application/json",
                 fmt::format(R"({{"metadata":{{"name":"controller","resourceVersion":"{}"}},)"
-                            R"("spec":{{"holderIdentity":"heir","leaseDurationSeconds":9}}}})", version));
+                            R"("spec":{{"holderIdentity":"heir","leaseDurationSeconds":9}}}})",
+                            version));
   };
   const auto version = acquire_and_fall_behind();
   CHECK(to_heir("1")["code"].integer() == 409);
@@ -276,7 +286,8 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's delete goes through") {
 TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's release by a JSON patch goes through") {
   site.grant(lease_right({"patch"}));
   acquire_and_fall_behind();
-  curl("PATCH", site.lease_path(), "application/json-patch+json", R"([{"op":"remove","path":"/spec/holderIdentity"}])");
+  curl("PATCH", site.lease_path(), "application/json-patch+json",
+       R"([{"op":"remove","path":"/spec/holderIdentity"}])");
   check_runs_on();
   CHECK(site.holder() == "");
 }
@@ -320,7 +331,8 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: a leader whose renewals pass untouched is n
   CHECK(status_of("controller")["state"].text() == "kept");
 }
 
-TEST_CASE_FIXTURE(BareRelay, "proxy: each Lease is said to be watched or kept, with why and with which timings") {
+TEST_CASE_FIXTURE(BareRelay,
+                  "proxy: each Lease is said to be watched or kept, with why and with which timings") {
   curl("POST", site.leases_path(), "application/json", lease("controller", "me"));
   user_agent = "curl";
   curl("POST", site.leases_path(), "application/json", lease("shard", "me"));
@@ -333,7 +345,8 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: each Lease is said to be watched or kept, w
   CHECK(status_of("shard")["state"].text() == "watched");
   CHECK(status_of("shard")["leaseDuration"].text() == "4s");
   CHECK_FALSE(site.api().get(site.leases_path() + "/shard")["metadata"]["annotations"]);
-  EVENTUALLY(contains(a.log(), "/controller is kept, because its elector is one that exits when it loses; it lasts 4s"));
+  EVENTUALLY(contains(
+      a.log(), "/controller is kept, because its elector is one that exits when it loses; it lasts 4s"));
   EVENTUALLY(contains(a.log(), shard + " is only watched, because the controller has not been seen to exit"));
 }
 
@@ -356,7 +369,9 @@ while True:
 )";
   Site site(shared_api());
   site.grant({"", "configmaps", {"list", "watch"}});
-  Replica a(site, "a", proxied({"/usr/bin/python3", "-c", elector, site.name_space()}, Form::wrapper, {"--lease=controller"}));
+  Replica a(
+      site, "a",
+      proxied({"/usr/bin/python3", "-c", elector, site.name_space()}, Form::wrapper, {"--lease=controller"}));
   EVENTUALLY(site.holder() == "python");
   site.api().create(site.path("configmaps"), R"({"metadata":{"name":"hello"}})");
   EVENTUALLY(contains(a.log(), "saw hello"));

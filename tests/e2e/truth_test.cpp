@@ -2,7 +2,7 @@
 #include <future>
 
 #include "base/text.h"
-#include "e2e/commands.h"
+#include "e2e/proxied.h"
 #include "support/client_go.h"
 
 namespace leasekeeper::support {
@@ -26,6 +26,57 @@ TEST_CASE("truth: Events of an outage carry their own times, and a silent holder
   };
   CHECK(time_of("Resumed") - time_of("Paused") >= past_expiry - 1s);
   CHECK(contains(events(pair.site, "Resumed").at(0)["message"].text(), "carries on after "));
+}
+
+TEST_CASE(
+    "truth: a leader that is paused in an outage says so, and doctor does not send anybody to start "
+    "another") {
+  ProxiedPair pair;
+  for (Replica* replica : {&pair.b, &pair.a}) replica->proxy().refuse();
+  EVENTUALLY(pair.a.state() == "paused");
+  CHECK(pair.a.status()["role"].text() == "paused");
+  CHECK(pair.a.status()["holder"].text() == pair.site.holder());
+  CHECK(contains(problem(pair.a, "paused"), "until its Lease is renewed"));
+  EVENTUALLY(contains(on_lease(pair.site, {"doctor"}).output, "it carries on by itself"));
+  CHECK_FALSE(contains(on_lease(pair.site, {"doctor"}).output, "start a replica"));
+}
+
+TEST_CASE("truth: a controller with no election has no role, and its outage is seen") {
+  Site site(shared_api());
+  Replica a(site, "a", proxied({"sleep", "300"}, Form::wrapper, quick_probes));
+  EVENTUALLY(a.state() == "running");
+  CHECK(a.status()["role"].text() == "none");
+  CHECK(a.metric("leasekeeper_build_info", R"(lease="none")") == 1);
+  a.proxy().refuse();
+  EVENTUALLY(a.pressure() == "unreachable");
+  EVENTUALLY(contains(a.log(), "the API server is unreachable"));
+  a.proxy().heal();
+  EVENTUALLY(a.pressure() == "healthy");
+}
+
+TEST_CASE("truth: an observed replica is known to status, with what would have been kept") {
+  WidgetSite site;
+  const Replica a(site, "a", proxied(widget_operator(site), Form::wrapper, {"--observe-only"}));
+  const auto says = [&](const char* command) {
+    return on_lease(site, {command}, site.api().admin_token()).output;
+  };
+  EVENTUALLY(contains(says("status"), "leasekeeper only observes; it would be kept, because its elector"));
+  CHECK_FALSE(contains(says("status"), "not a leasekeeper"));
+  CHECK(contains(says("doctor"), "take --observe-only off"));
+  CHECK(contains(lines(a.log()).at(0), "it pauses and restarts nothing"));
+  CHECK(a.leads());
+}
+
+TEST_CASE("truth: a step-down tells two replicas on one host apart") {
+  WidgetSite site;
+  auto options = proxied(widget_operator(site));
+  options.environment["POD_NAME"] = "host";
+  const Replica a(site, "a", options);
+  EVENTUALLY(a.leads());
+  const Replica b(site, "b", options);
+  EVENTUALLY(b.status()["holder"].text() == site.holder());
+  check_says(on_lease(site, {"step-down"}), 0, "stepped down\n");
+  CHECK(b.leads());
 }
 
 TEST_CASE("truth: a pause ends when another elector leads, and does not hold the next keeper back") {

@@ -16,7 +16,7 @@ TwinPod::TwinPod(Site& site, const std::string& name, const Words& command, bool
     const auto directory = make_directory(site.directory() + "/" + name);
     proxy_.emplace(site.api().port());
     const auto kubeconfig = site.api().write_kubeconfig(directory + "/kubeconfig", proxy_->url(), site.token(), site.name_space());
-    bare_.emplace(Launch{.command = Words{"sh", "-c", R"(while :; do "$@"; sleep "$((pause = 2 * pause + 1))"; done)", "kubelet"} + counted,
+    bare_.emplace(Launch{.command = Words{"sh", "-c", R"(while :; do "$@"; sleep $((pause = 2 * pause + 1)); done)", "kubelet"} + counted,
                          .log = directory + "/program.log",
                          .environment = {{"KUBECONFIG", kubeconfig}, {"POD_NAME", name}}});
   }

@@ -9,8 +9,8 @@ namespace {
 
 constexpr Timings flux_timings{35s, 30s, 5s};
 
-// On the Python client. It counts by its own duration, as that client's elector does, or with "clock" it compares
-// renewTime with its clock. It exits when it has failed to renew for its deadline.
+// On the Python client. It counts by its own duration, as that client's elector does, or with "clock" it
+// compares renewTime with its clock. It exits when it has failed to renew for its deadline.
 constexpr auto python_elector = R"(
 import datetime, json, os, sys, threading, time
 from kubernetes import client, config
@@ -65,7 +65,8 @@ while True:
 
 Words python(Site& site, const std::string& rule) {
   Words command{"/usr/bin/python3", "-c", python_elector, site.name_space(), site.record().path(), rule};
-  for (const Duration span : {site.timings().lease_duration, site.timings().renew_deadline, site.timings().retry_period})
+  for (const Duration span :
+       {site.timings().lease_duration, site.timings().renew_deadline, site.timings().retry_period})
     command.push_back(std::to_string(to_seconds(span)));
   return command;
 }
@@ -88,13 +89,17 @@ TEST_CASE("twin: OpenTofu locks its state through a long apply, and unlocks it")
 resource "terraform_data" "slow" {{
   provisioner "local-exec" {{ command = "sleep 17" }}
 }}
-)", twin.site.name_space()));
-    const auto* script = R"(cd "$0" && export HOME=$0 KUBE_CONFIG_PATH=$KUBECONFIG && tofu init && tofu apply -auto-approve &&
+)",
+                                                   twin.site.name_space()));
+    const auto* script =
+        R"(cd "$0" && export HOME=$0 KUBE_CONFIG_PATH=$KUBECONFIG && tofu init && tofu apply -auto-approve &&
                             tofu plan -detailed-exitcode; echo "tofu ended with $?"; sleep 300)";
     const auto& pod = twin.add("a", {"sh", "-c", script, directory});
-    eventually("tofu has ended", [&] { return contains(pod.log(), "tofu ended with"); }, 2min);
+    eventually(
+        "tofu has ended", [&] { return contains(pod.log(), "tofu ended with"); }, 2min);
     const auto lock = twin.site.api().get(twin.site.leases_path())["items"].items().at(0);
-    MUST_HOLD(contains(pod.log(), "tofu ended with 0") && !lock["spec"]["holderIdentity"] && !lock["metadata"]["annotations"]);
+    MUST_HOLD(contains(pod.log(), "tofu ended with 0") && !lock["spec"]["holderIdentity"] &&
+              !lock["metadata"]["annotations"]);
   });
   CHECK(twins.kept.lost_processes == 0);
 }
@@ -135,14 +140,20 @@ TEST_CASE("twin: a sharded gateway that campaigns again after a loss is never fr
     twin.await_work();
     MUST_HOLD(!is_marked(twin.site, "controller") && !is_marked(twin.site, "shard-9"));
     if (!twin.has_keeper) return;
-    EVENTUALLY(pod.keeper().status()["leases"].items().size() == 11 && pod.keeper().status()["problems"].items().empty());
-    check_says(on_lease(twin.site, {"status"}), 0, "only watched, because the controller has not been seen to exit");
-    check_says(on_lease(twin.site, {"doctor"}), 0, "leasekeeper.io/on-deadline: pause");
+    EVENTUALLY(pod.keeper().status()["leases"].items().size() == 11 &&
+               pod.keeper().status()["problems"].items().empty());
+    const auto says = [&](const char* command) {
+      return on_lease(twin.site, {command}, twin.site.api().admin_token()).output;
+    };
+    EVENTUALLY(
+        contains(says("status"), "It is only watched, because the controller has not been seen to exit"));
+    MUST_HOLD(contains(says("doctor"), "leasekeeper.io/on-deadline: pause"));
   });
   CHECK(twins.stock.lost_processes == 0);
 }
 
-TEST_CASE("twin: an operator with more elections and a heartbeat keeps its process, and they are all handed over") {
+TEST_CASE(
+    "twin: an operator with more elections and a heartbeat keeps its process, and they are all handed over") {
   const auto twins = play_twins(quarter_timings, [](Twin& twin) {
     install_widgets(twin.site);
     const auto command = widget_operator(twin.site, {"--shards=3", "--heartbeat"});
@@ -151,7 +162,8 @@ TEST_CASE("twin: an operator with more elections and a heartbeat keeps its proce
     };
     auto& first = twin.add("a", command);
     twin.await_work();
-    EVENTUALLY(!holder("shard-0").empty() && !holder("shard-1").empty() && !holder("shard-2").empty() && holder("a") == "a");
+    EVENTUALLY(!holder("shard-0").empty() && !holder("shard-1").empty() && !holder("shard-2").empty() &&
+               holder("a") == "a");
     twin.site.await_renewals(2);
     twin.outage(past_expiry);
     twin.await_work();
@@ -194,14 +206,17 @@ TEST_CASE("twin: an operator's own release is stored as client-go wrote it") {
     pod.terminate();
     EVENTUALLY(!alive(pod.pid()));
     const auto lease = twin.site.lease();
-    MUST_HOLD(lease["spec"]["holderIdentity"].text().empty() && lease["metadata"]["labels"]["app"].text() == "widgets" &&
-                       !contains(pod.log(), "Failed to release"));
+    MUST_HOLD(lease["spec"]["holderIdentity"].text().empty() &&
+              lease["metadata"]["labels"]["app"].text() == "widgets" &&
+              !contains(pod.log(), "Failed to release"));
     // The keeper's own release would have removed it.
-    if (twin.has_keeper) MUST_HOLD(lease["metadata"]["annotations"]["leasekeeper.io/reported-by"].string() == "");
+    if (twin.has_keeper)
+      MUST_HOLD(lease["metadata"]["annotations"]["leasekeeper.io/reported-by"].string() == "");
   });
 }
 
-TEST_CASE("twin: at Flux's timings, failover after a stall and the loss of a node is no later" * doctest::timeout(240)) {
+TEST_CASE("twin: at Flux's timings, failover after a stall and the loss of a node is no later" *
+          doctest::timeout(240)) {
   const auto twins = play_twins(flux_timings, [](Twin& twin) {
     install_widgets(twin.site, false);
     twin.add("a", widget_operator(twin.site));
@@ -211,7 +226,8 @@ TEST_CASE("twin: at Flux's timings, failover after a stall and the loss of a nod
     twin.outage(35s, &Proxy::stall);
     sleep_for(20s);
     EVENTUALLY(alive(twin.site.record().runs().back().pid()));
-    twin.fail_over(twin.site.record().runs().back().start.replica == "a" ? twin.pods.front() : twin.pods.back());
+    twin.fail_over(twin.site.record().runs().back().start.replica == "a" ? twin.pods.front()
+                                                                         : twin.pods.back());
   });
   CHECK(twins.kept.lost_processes == 0);
 }

@@ -28,7 +28,7 @@ TEST_CASE_FIXTURE(Routes, "routes: a paused holder is alive but is neither ready
   CHECK(get("/readyz").status == 503);
   CHECK(get("/leader").status == 503);
   CHECK(get("/").body == "{\"name\":\"\"}\n");
-  CHECK(Json::parse(get("/status").body)["role"].text() == "leader");
+  CHECK(Json::parse(get("/status").body)["role"].text() == "paused");
   CHECK(contains(get("/metrics").body, "\nleader_election_master_status{name=\"name\"} 0\n"));
 
   status.leading = status.ready = true;

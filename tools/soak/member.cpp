@@ -20,19 +20,13 @@ namespace {
 
 using namespace support;
 
-pid_t first_child(pid_t parent) {
-  const auto found = parent == 0 ? std::vector<pid_t>{} : children(parent);
-  return found.empty() ? 0 : found.front();
-}
-
 pid_t pid_if_running(Process& process) { return process.running() ? process.pid() : 0; }
 
 ReplicaOptions replica_options(Site& site, Form form, const std::string& binary, bool is_proxied) {
-  const Words flags = {"--probe-interval", "1s", "--stop-timeout", "1s", "--slow-latency", "500ms"};
   auto options = is_proxied
-                     ? proxied(widget_operator(site), form, flags)
+                     ? proxied(widget_operator(site), form, keeper_flags)
                      : ReplicaOptions{.form = form,
-                                      .flags = flags + Words{"--health-url", controller_url + "/healthz",
+                                      .flags = keeper_flags + Words{"--health-url", controller_url + "/healthz",
                                                              "--start-timeout", "5s"},
                                       .orders = {"fork=child", "stop-delay=100ms"}};
   options.binary = binary;
@@ -191,6 +185,11 @@ class SchedulerMember final : public Member {
 };
 
 }  // namespace
+
+pid_t first_child(pid_t parent) {
+  const auto found = parent == 0 ? std::vector<pid_t>{} : children(parent);
+  return found.empty() ? 0 : found.front();
+}
 
 Handle::Handle(pid_t pid) : pid_(pid), fd_(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))) {}
 

@@ -10,6 +10,10 @@ namespace leasekeeper::soak {
 
 enum class Part { keeper, shim, controller };
 
+inline const support::Words keeper_flags = {"--probe-interval", "1s", "--stop-timeout", "1s", "--slow-latency", "500ms"};
+
+pid_t first_child(pid_t parent);  // 0 if there is none
+
 // A process, held by a descriptor, so that a signal cannot reach a stranger that was given its PID.
 class Handle {
  public:
@@ -53,6 +57,8 @@ class Member {
 // tend() throws if a keeper or a shim has crashed.
 std::unique_ptr<Member> make_keeper(support::Site& site, const std::string& name, support::Form form,
                                     const std::string& binary, bool proxied);
+
+std::unique_ptr<Member> make_hooked_keeper(support::Site& site, const std::string& name, const std::string& binary);
 
 // kube-scheduler keeps no record of work, so tend() writes one from its log and its state.
 std::unique_ptr<Member> make_scheduler(support::Site& site);

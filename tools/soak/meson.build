@@ -15,7 +15,7 @@ test('soak-checker', checker_tests)
 
 soak = executable(
   'soak',
-  files('cluster.cpp', 'faults.cpp', 'main.cpp', 'member.cpp', 'report.cpp', 'usage.cpp', 'world.cpp'),
+  files('cluster.cpp', 'faults.cpp', 'hooked_member.cpp', 'main.cpp', 'member.cpp', 'report.cpp', 'usage.cpp', 'world.cpp'),
   dependencies: [cli_dep, tools_dep],
   link_with: checker,
   override_options: test_options,

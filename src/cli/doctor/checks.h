@@ -14,7 +14,7 @@ enum class Verdict { ok, warning, fault };
 struct Finding {
   Verdict verdict = Verdict::ok;
   std::string text;
-  std::string remedy;  // empty only when it is ok
+  std::string remedy;  // may be empty when it is ok
 };
 using Findings = std::vector<Finding>;
 
@@ -28,8 +28,9 @@ struct Setup {
 // After a fault here, no other check can tell anything.
 Findings check_credentials(const Setup& setup);
 Findings check_permissions(const Setup& setup);
-Findings check_election(const Setup& setup);
-Findings judge_lease(const LeaseRecord& lease, const Settings& settings);
+Findings check_election(const Setup& setup, const LeaseReply& reply,
+                        const NamedLease* lease);  // null if it has none
+Findings judge_lease(const NamedLease& lease, const Settings& settings);
 
 // These two say nothing of pods that we may not list. An empty namespace stands for all.
 Findings judge_standbys(const NamedLease& lease);

@@ -26,14 +26,31 @@ Finding judge_rival(const LeaseRecord& lease, const Settings& settings) {
           "this one as --watch-lease"};
 }
 
-Finding judge_holder(const LeaseRecord& lease, const Settings& settings) {
+Finding judge_expiry(const LeaseRecord& lease) {
+  return {Verdict::warning,
+          fmt::format("the Lease has expired: {} last renewed it {} ago", lease.holder,
+                      format_age(age_of(lease.renew_time).value_or(0s))),
+          held_by_leasekeeper(lease)
+              ? "see that replica's /status: if it cannot reach the API server, it carries on by itself once "
+                "it can; if it leads, its clock and this one disagree"
+              : "see whether that replica still runs; if it leads, its clock and this one disagree"};
+}
+
+Finding judge_watched(const NamedLease& lease) {
+  const bool observes = lease.watched_because.starts_with("leasekeeper only observes");
+  return {Verdict::ok,
+          fmt::format("{} holds it by itself; it is only watched, because {}", lease.record.holder,
+                      lease.watched_because),
+          observes ? "to have it kept, take --observe-only off"
+                   : "none is needed; if the controller exits when it loses the Lease, have it kept with "
+                     "--on-deadline pause, or the annotation leasekeeper.io/on-deadline: pause"};
+}
+
+Finding judge_holder(const NamedLease& named, const Settings& settings) {
+  const auto& lease = named.record;
   if (lease.holder.empty()) return {Verdict::warning, "nobody holds the Lease", "start a replica"};
-  if (looks_expired(lease)) {
-    return {Verdict::warning,
-            fmt::format("the Lease has expired: {} last renewed it {} ago", lease.holder,
-                        format_age(age_of(lease.renew_time).value_or(0s))),
-            "start a replica or see its log; if one leads, its clock and this one disagree"};
-  }
+  if (looks_expired(lease)) return judge_expiry(lease);
+  if (!named.watched_because.empty()) return judge_watched(named);
   if (!held_by_leasekeeper(lease)) return judge_rival(lease, settings);
   if (const auto mode = reported(lease, annotation::mode); mode != name(settings.guard.mode)) {
     return {Verdict::fault,
@@ -51,13 +68,10 @@ Finding judge_failures(const Failures& failures, const LeaseRecord& lease) {
           "read that controller's output, and roll back if it has just changed"};
 }
 
-Findings check_lease(const Setup& setup) {
-  const auto reply = setup.session.read_lease(setup.options.settings.lease);
-  if (reply.record) {
-    auto findings = judge_lease(*reply.record, setup.options.settings);
-    std::vector<NamedLease> one{{.record = *reply.record}};
-    count_replicas(setup.own_session, setup.pod_namespace, one);
-    for (const auto& finding : judge_standbys(one.front())) findings.push_back(finding);
+Findings check_lease(const Setup& setup, const LeaseReply& reply, const NamedLease* lease) {
+  if (lease != nullptr) {
+    auto findings = judge_lease(*lease, setup.options.settings);
+    for (const auto& finding : judge_standbys(*lease)) findings.push_back(finding);
     return findings;
   }
   if (reply.outcome != Outcome::not_found) return {{Verdict::fault, reply.error, remedy_for(reply.outcome)}};
@@ -77,21 +91,21 @@ bool turns_election_on(std::string_view word) {
 
 }  // namespace
 
-Findings judge_lease(const LeaseRecord& lease, const Settings& settings) {
+Findings judge_lease(const NamedLease& named, const Settings& settings) {
+  const auto& lease = named.record;
   Findings findings;
   const auto failures = recent_failures(lease);
   if (failures.count > 0) findings.push_back(judge_failures(failures, lease));
   // A free Lease is what a replica that has given up leaves behind, and starting another would not help.
-  if (failures.count == 0 || !lease.holder.empty()) findings.push_back(judge_holder(lease, settings));
+  if (failures.count == 0 || !lease.holder.empty()) findings.push_back(judge_holder(named, settings));
   if (blocks_standbys(lease, settings.timings)) {
     // Once it has expired, only a replica that starts now has to wait.
     findings.push_back({looks_expired(lease) ? Verdict::warning : Verdict::fault, describe_long_lease(lease),
                         long_lease_remedy(settings.lease, settings.timings)});
   }
   if (const auto others = reported(lease, annotation::other_leases); !others.empty()) {
-    findings.push_back({Verdict::warning,
-                        "the controller also writes Leases that are not protected: " + others,
-                        "none if they elect nobody; --lease chooses the one to protect"});
+    findings.push_back({Verdict::ok, "the controller also holds Leases that are only watched: " + others,
+                        "none is needed; --on-deadline pause has every election kept"});
   }
   const auto controller = looks_expired(lease) ? "" : reported(lease, annotation::controller);
   const auto pressure = looks_expired(lease) ? "" : reported(lease, annotation::pressure);
@@ -108,9 +122,9 @@ Findings judge_lease(const LeaseRecord& lease, const Settings& settings) {
   return findings;
 }
 
-Findings check_election(const Setup& setup) {
+Findings check_election(const Setup& setup, const LeaseReply& reply, const NamedLease* lease) {
   const auto& options = setup.options;
-  auto findings = check_lease(setup);
+  auto findings = check_lease(setup, reply, lease);
 
   const auto flag = std::find_if(options.command.begin(), options.command.end(), turns_election_on);
   if (options.settings.policy().only_leader_runs && flag != options.command.end()) {

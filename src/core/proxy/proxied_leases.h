@@ -40,7 +40,7 @@ class ProxiedLeases final : public Leadership {
     ProxiedLease lease;
     std::uint8_t remembered = 0;  // what of it was last stored, as a set of flags
     std::string_view announced;
-    bool announced_as_held = false;
+    Time announce_again_at = long_ago;
     Observer observer;
   };
 

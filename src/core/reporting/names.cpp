@@ -62,6 +62,7 @@ std::string_view name(Problem::Reason reason) {
     case Problem::Reason::lease_refused: return "lease-refused";
     case Problem::Reason::unprotected: return "unprotected";
     case Problem::Reason::lease_shared: return "lease-shared";
+    case Problem::Reason::paused: return "paused";
     case Problem::Reason::crash_loop: return "crash-loop";
   }
   return "";

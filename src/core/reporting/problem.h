@@ -8,9 +8,10 @@
 
 namespace leasekeeper {
 
-// Something that lasts until a person acts. It shows in /status and a metric for as long as it does.
+// Something that lasts until a person acts, or a pause. It shows in /status for as long as it does, and all
+// but a pause in a metric.
 struct Problem {
-  enum class Reason { long_wait, lease_refused, crash_loop, unprotected, lease_shared };
+  enum class Reason { long_wait, lease_refused, crash_loop, unprotected, lease_shared, paused };
 
   Reason reason;
   std::string message;  // with the remedy, and with nothing that changes by the second

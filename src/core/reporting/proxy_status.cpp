@@ -6,6 +6,7 @@ namespace {
 
 constexpr int most_announced = 20;  // Leases; /status has them all
 constexpr int most_other_leases = 10;
+constexpr Duration event_lifetime = 50min;  // The API server keeps one for an hour.
 
 bool is_kept(const ProxiedLease& lease) {
   return lease.state() != ProxiedLease::State::watched && lease.evidence().is_election() &&
@@ -66,6 +67,7 @@ Annotations ProxiedLeases::annotate(const Step& step, const ProxiedLease& lease,
                                     std::optional<std::int32_t> term) const {
   auto annotations = report(step, base, term, lease.candidate()->election.identity());
   if (!term) return annotations;
+  annotations[annotation::keeper] = std::to_string(*term) + ":" + parts_.settings.identity;
   annotations[annotation::kept_because] = lease.why_pausing_is_better();
   if (lease.evidence().exits_on_loss())
     annotations.try_emplace(annotation::exits_on_loss, step.calendar.format(step.now));
@@ -78,18 +80,23 @@ Annotations ProxiedLeases::annotate(const Step& step, const ProxiedLease& lease,
   return annotations;
 }
 
-// Once the timings are known, and again when the reason changes. It is an Event only where the controller
-// holds it.
+// Once the timings are known, and again when the reason changes. Where the controller leads it is an Event
+// too. That is all that tells `status` of a watched Lease, so it is repeated before it expires.
 void ProxiedLeases::announce(Step& step, Entry& entry) {
   const auto& lease = entry.lease;
+  const auto& evidence = lease.evidence();
   if (parts_.settings.observe_only) entry.observer.advance(step, parts_.shim.report(), lease);
   if (entry.announced.empty() && announced_ >= most_announced) return;
-  const bool held = lease.state() == State::kept || lease.evidence().holds();
-  const bool is_known = held || lease.evidence().record() || !lease.obstacle().empty();
-  if (!is_known || (entry.announced == main_reason(lease) && (entry.announced_as_held || !held))) return;
+  const bool held =
+      lease.state() == State::kept || (!is_kept(lease) && evidence.holds() && evidence.tenure()->renewed);
+  if (!held) entry.announce_again_at = long_ago;
+  const bool is_known = held || evidence.record() || !lease.obstacle().empty();
+  if (!is_known ||
+      (entry.announced == main_reason(lease) && !(held && step.due_or_wake(entry.announce_again_at))))
+    return;
   announced_ += entry.announced.empty() ? 1 : 0;
   entry.announced = main_reason(lease);
-  entry.announced_as_held = held;
+  if (held) entry.announce_again_at = lease.state() == State::kept ? never : step.now + event_lifetime;
 
   const auto& timings = lease.timings();
   std::string text = "the Lease " + lease.name().text();
@@ -103,6 +110,7 @@ void ProxiedLeases::announce(Step& step, Entry& entry) {
     text +=
         "; it lasts " + format_duration(lease.evidence().duration()) + ", by the controller's own timings";
   }
+  if (held && !is_kept(lease)) text += "; its holder is " + evidence.tenure()->holder;
   using Kind = Decision::Kind;
   step.actions.emplace_back(Decision{!held            ? Kind::following
                                      : is_kept(lease) ? Kind::keeping
@@ -129,6 +137,7 @@ std::vector<LeaseStatus> ProxiedLeases::leases(Time now) const {
 void ProxiedLeases::describe(Time now, Status& status) const {
   status.identity = identity();
   status.why_unprotected = why_unprotected();
+  status.has_election = !parts_.settings.lease.empty() || (main_ != nullptr && main_->has_earned_keeping());
   if (main_ == nullptr) return;
   status.lease = main_->name();
   const auto& evidence = main_->evidence();

@@ -19,6 +19,13 @@ std::vector<Problem> Replica::problems(Time now) const {
     found.push_back({Reason::crash_loop, describe_failures(budget.recent_failures(now)) +
                                              "; read its output, and roll back if it has just changed"});
   }
+  if (shim_.report().state == ControllerState::paused) {
+    found.push_back(
+        {Reason::paused,
+         now < shim_.report().until
+             ? "the controller is paused on request, or to take load off the API server"
+             : "the controller is paused until its Lease is renewed, and then carries on by itself"});
+  }
   // One for each reason, the first that was found.
   std::set<Reason> seen;
   std::erase_if(found, [&](const Problem& problem) { return !seen.insert(problem.reason).second; });
@@ -27,8 +34,10 @@ std::vector<Problem> Replica::problems(Time now) const {
 
 void Replica::announce_problems() {
   for (auto& [reason, message] : problems(step_.now)) {
-    // A refusal is announced with the call that met it.
-    if (reason == Problem::Reason::lease_refused || announced_[reason] == message) continue;
+    // These two are announced as they happen.
+    if (reason == Problem::Reason::lease_refused || reason == Problem::Reason::paused ||
+        announced_[reason] == message)
+      continue;
     announced_[reason] = message;
     using Kind = Decision::Kind;
     step_.decide(reason == Problem::Reason::crash_loop    ? Kind::crash_loop

@@ -31,6 +31,7 @@ struct Status {
   std::vector<Problem> problems;
   LeaseName lease;  // these two in proxy mode: the main Lease, and why an outage would still cost it
   std::string why_unprotected;
+  bool has_election = true;  // Somebody ought to lead. Of a Lease that is only watched, that is not known.
 };
 
 // One of a proxied controller's Leases.
