@@ -65,7 +65,8 @@ class Keeper {
     if (options_.settings.policy().answers_election && api_.client() != nullptr) start_relay();
     if (!parent_.http_socket) parent_.http_socket = listen_on(options_.listen, "--listen");
     const HttpServer server(loop_, std::move(parent_.http_socket), [this](const PageRequest& request) {
-      return serve(request, {options_, api_.lease(), replica_.status(now()), journal_, metrics_,
+      return serve(request,
+                   {options_, api_.lease(), replica_.status(now()), journal_, metrics_,
                     [this] { return replica_.leases(now()); }},
                    calls_.probes());
     });

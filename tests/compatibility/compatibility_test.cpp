@@ -53,7 +53,8 @@ TEST_CASE("a Lease that the release wrote is carried on with its term and its st
 
 TEST_CASE("a Lease that 02ce71c stored is read, and carried on with its term, its pause and its history") {
   ExclusiveSite site;
-  const auto stored = site.api().create(site.leases_path(), contents("tests/compatibility/02ce71c-lease.json"));
+  const auto stored =
+      site.api().create(site.leases_path(), contents("tests/compatibility/02ce71c-lease.json"));
   const auto annotations = stored["metadata"]["annotations"];
   const auto status = Json::parse(on_lease(site, {"status", "-o", "json"}).output);
   CHECK(status["leasekeeper"].boolean() == true);
@@ -64,7 +65,8 @@ TEST_CASE("a Lease that 02ce71c stored is read, and carried on with its term, it
   EVENTUALLY(today.leads());
   site.await_renewals(2);
   CHECK(today.runs().empty());
-  CHECK(site.lease()["metadata"]["annotations"]["leasekeeper.io/obeyed"].text() == annotations["leasekeeper.io/obeyed"].text());
+  CHECK(site.lease()["metadata"]["annotations"]["leasekeeper.io/obeyed"].text() ==
+        annotations["leasekeeper.io/obeyed"].text());
   check_says(on_lease(site, {"resume"}), 0, "resumed");
   CHECK(today.await_run(1).start.term == "1");
 }
@@ -112,8 +114,9 @@ TEST_CASE("an elector that is only watched does not take a Lease that the releas
   const RelayAccess relay(today.relay_kubeconfig_path());
   const auto claim = [&] {
     const auto lease = fetch(relay.request("GET", site.lease_path())).json();
-    return fetch(relay.request("PUT", site.lease_path(), R"({"metadata":)" + lease["metadata"].dump() +
-                                                             R"(,"spec":{"holderIdentity":"today","leaseDurationSeconds":4}})"));
+    return fetch(relay.request("PUT", site.lease_path(),
+                               R"({"metadata":)" + lease["metadata"].dump() +
+                                   R"(,"spec":{"holderIdentity":"today","leaseDurationSeconds":4}})"));
   };
   CHECK_SAFETY(claim().status == 409);
   EVENTUALLY(claim().ok());

@@ -84,7 +84,8 @@ struct doctest::StringMaker<leasekeeper::support::Words> {
 #define E2E_QUOTE(...) #__VA_ARGS__
 #define E2E_DESCRIBE(line, text) __FILE__ ":" E2E_QUOTE(line) ": " text
 
-// Like CHECK, for a promise of safety. No load on the machine excuses a breach, so that case is never run again.
+// Like CHECK, for a promise of safety. No load on the machine excuses a breach, so that case is never run
+// again.
 inline constexpr const char* breach_of_safety = "a breach of safety";
 #define CHECK_SAFETY(...) CHECK_MESSAGE((__VA_ARGS__), std::string(breach_of_safety))
 

@@ -7,7 +7,8 @@
 
 namespace leasekeeper::support {
 
-TwinPod::TwinPod(Site& site, const std::string& name, const Words& command, bool has_keeper, const Words& flags)
+TwinPod::TwinPod(Site& site, const std::string& name, const Words& command, bool has_keeper,
+                 const Words& flags)
     : starts_file_(site.directory() + "/" + name + ".starts") {
   const Words counted = Words{"sh", "-c", R"(echo $$ >>"$0"; exec "$@")", starts_file_} + command;
   if (has_keeper) {
@@ -15,10 +16,14 @@ TwinPod::TwinPod(Site& site, const std::string& name, const Words& command, bool
   } else {
     const auto directory = make_directory(site.directory() + "/" + name);
     proxy_.emplace(site.api().port());
-    const auto kubeconfig = site.api().write_kubeconfig(directory + "/kubeconfig", proxy_->url(), site.token(), site.name_space());
-    bare_.emplace(Launch{.command = Words{"sh", "-c", R"(while :; do "$@"; sleep $((pause = 2 * pause + 1)); done)", "kubelet"} + counted,
-                         .log = directory + "/program.log",
-                         .environment = {{"KUBECONFIG", kubeconfig}, {"POD_NAME", name}}});
+    const auto kubeconfig = site.api().write_kubeconfig(directory + "/kubeconfig", proxy_->url(),
+                                                        site.token(), site.name_space());
+    bare_.emplace(Launch{
+        .command =
+            Words{"sh", "-c", R"(while :; do "$@"; sleep $((pause = 2 * pause + 1)); done)", "kubelet"} +
+            counted,
+        .log = directory + "/program.log",
+        .environment = {{"KUBECONFIG", kubeconfig}, {"POD_NAME", name}}});
   }
   eventually(name + " has started", [this] { return starts() > 0; });
 }
@@ -41,9 +46,10 @@ void TwinPod::lose_node() {
 
 Twin::Twin(bool has_keeper, Timings timings)
     : has_keeper(has_keeper),
-      site(shared_api(), {.timings = timings,
-                          .rights = {{lease_right({"get", "list", "watch", "create", "update", "patch", "delete"}),
-                                      {.resource = "events", .verbs = {"create"}}}}}),
+      site(shared_api(),
+           {.timings = timings,
+            .rights = {{lease_right({"get", "list", "watch", "create", "update", "patch", "delete"}),
+                        {.resource = "events", .verbs = {"create"}}}}}),
       first_version_(site.api().get(site.leases_path())["metadata"]["resourceVersion"].text()) {}
 
 TwinPod& Twin::add(const std::string& name, const Words& command, const Words& flags) {
@@ -80,7 +86,9 @@ void Twin::fail_over(TwinPod& leader) {
   const Time died = now();
   const auto runs = site.record().runs().size();
   leader.lose_node();
-  eventually("another leads", [&] { return site.record().runs().size() > runs; }, patience + 4 * site.timings().lease_duration);
+  eventually(
+      "another leads", [&] { return site.record().runs().size() > runs; },
+      patience + 4 * site.timings().lease_duration);
   harm_.failover = site.record().runs().back().start.time - died;
 }
 
@@ -93,7 +101,8 @@ int Twin::invented_records() {
     }
   }
   if (read.empty()) return 0;
-  auto watch = site.api().request("GET", site.leases_path() + "?watch=1&timeoutSeconds=1&resourceVersion=" + first_version_);
+  auto watch = site.api().request(
+      "GET", site.leases_path() + "?watch=1&timeoutSeconds=1&resourceVersion=" + first_version_);
   watch.on_each_line = [&](std::string_view line) {
     const auto spec = Json::parse(line)["object"]["spec"];
     read.erase(fmt::format("read: {} {}", spec["holderIdentity"].text(), spec["renewTime"].text()));
@@ -109,7 +118,8 @@ Harm Twin::harm() {
   for (const auto& pod : pods) {
     harm.lost_processes += pod.starts() - 1;
     for (const auto& line : lines(pod.log())) {
-      const bool is_outage = contains(line, "cannot reach the API server") || contains(line, "no reply from the API server");
+      const bool is_outage =
+          contains(line, "cannot reach the API server") || contains(line, "no reply from the API server");
       harm.refused_calls += contains(line, "leasekeeper: ") && !is_outage ? 1 : 0;
     }
   }

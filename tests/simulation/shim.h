@@ -38,7 +38,9 @@ class Shim {
   void on_disconnected();
   void handle(const Guard::Event& event);
 
-  void send_stop_signal() { perform(Guard::Signal{settings_.stop_signal}); }  // as the kubelet does in the hook form
+  void send_stop_signal() {
+    perform(Guard::Signal{settings_.stop_signal});
+  }  // as the kubelet does in the hook form
   void crash_controller(int status = 1);
   void wedge_controller() { stuck_since_ = stuck_since_.value_or(world_.now()); }
   void cure_controller() { stuck_since_.reset(); }

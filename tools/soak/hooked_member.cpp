@@ -1,5 +1,5 @@
-// A replica in the hook form, with as much of a pod as that needs: a PID namespace that its containers share, a
-// cgroup for the controller's container, and a service account's directory. It needs root.
+// A replica in the hook form, with as much of a pod as that needs: a PID namespace that its containers share,
+// a cgroup for the controller's container, and a service account's directory. It needs root.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -42,11 +42,12 @@ class HookedMember final : public Member {
     write_file(account + "/ca.crt", contents(site.api().ca_file()));
     write_file(directory_ + "/kubeconfig",
                fmt::format("current-context: x\ncontexts: [{{name: x, context: {{cluster: c, user: u}}}}]\n"
-                           "clusters: [{{name: c, cluster: {{server: 'https://{0}', certificate-authority: '{1}/ca.crt'}}}}]\n"
+                           "clusters: [{{name: c, cluster: {{server: 'https://{0}', certificate-authority: "
+                           "'{1}/ca.crt'}}}}]\n"
                            "users: [{{name: u, user: {{tokenFile: '{1}/token'}}}}]\n",
                            address(relay_port_), share_ + "/serviceaccount"));
-    pause_.emplace(Launch{.command = {"unshare", "--pid", "--mount", "--fork", "--kill-child", "--mount-proc", "sh", "-c",
-                                      pause_container, account, site.name_space() + "-" + name},
+    pause_.emplace(Launch{.command = {"unshare", "--pid", "--mount", "--fork", "--kill-child", "--mount-proc",
+                                      "sh", "-c", pause_container, account, site.name_space() + "-" + name},
                           .log = directory_ + "/pause.log"});
     eventually("the pod's sandbox is up, which needs root", [this] {
       init_ = first_child(pause_->pid());
@@ -93,34 +94,47 @@ class HookedMember final : public Member {
   void use_token(const std::string&) override {}  // client-go would go on with the revoked one for a minute.
   bool outlives_keeper() const override { return true; }
   bool runs_elector() const override { return true; }
-  bool is_named(const std::string& identity) override { return get("/status").json()["identity"].text() == identity; }
+  bool is_named(const std::string& identity) override {
+    return get("/status").json()["identity"].text() == identity;
+  }
   Proxy& proxy() override { return proxy_; }
 
  private:
   // As a runtime starts a container's process: inside the pod, and with its parent outside.
   Words in_pod(const Words& command) const {
-    return Words{"nsenter", fmt::format("--target={}", init_), "--pid", "--mount", "--no-fork", "sh", "-c", R"("$@"; exit $?)", "runtime"} + command;
+    return Words{"nsenter",   fmt::format("--target={}", init_),
+                 "--pid",     "--mount",
+                 "--no-fork", "sh",
+                 "-c",        R"("$@"; exit $?)",
+                 "runtime"} +
+           command;
   }
 
   Words in_container(const Words& command) const {
-    return in_pod(Words{"sh", "-c", R"(echo 0 >/run/container/cgroup.procs && exec "$@")", "container"} + command);
+    return in_pod(Words{"sh", "-c", R"(echo 0 >/run/container/cgroup.procs && exec "$@")", "container"} +
+                  command);
   }
 
   void start_keeper() {
-    keeper_.emplace(Launch{.command = in_pod(Words{binary_, "run", "--mode=proxy", "--hook", "--share", share_, "--listen", address(http_port_),
-                                                   "--proxy-listen", address(relay_port_)} + keeper_flags),
-                           .log = directory_ + "/keeper.log",
-                           .environment = {{"POD_NAME", name()}, {"KUBERNETES_SERVICE_HOST", "127.0.0.1"},
-                                           {"KUBERNETES_SERVICE_PORT", std::to_string(proxy_.port())}}});
+    keeper_.emplace(Launch{
+        .command = in_pod(Words{binary_, "run", "--mode=proxy", "--hook", "--share", share_, "--listen",
+                                address(http_port_), "--proxy-listen", address(relay_port_)} +
+                          keeper_flags),
+        .log = directory_ + "/keeper.log",
+        .environment = {{"POD_NAME", name()},
+                        {"KUBERNETES_SERVICE_HOST", "127.0.0.1"},
+                        {"KUBERNETES_SERVICE_PORT", std::to_string(proxy_.port())}}});
     eventually(name() + "'s keeper answers", [this] { return get("/healthz").ok() || !keeper_->running(); });
   }
 
   // A fault may end either process as soon as it has started, and tend() then begins again.
   void start_container() {
-    container_.emplace(Launch{.command = in_container(widget_operator(site_)),
-                              .log = directory_ + "/container.log",
-                              .environment = {{"POD_NAME", name()}, {"KUBECONFIG", directory_ + "/kubeconfig"}}});
-    eventually(name() + "'s container starts", [this] { return !processes().empty() || !container_->running(); });
+    container_.emplace(
+        Launch{.command = in_container(widget_operator(site_)),
+               .log = directory_ + "/container.log",
+               .environment = {{"POD_NAME", name()}, {"KUBECONFIG", directory_ + "/kubeconfig"}}});
+    eventually(name() + "'s container starts",
+               [this] { return !processes().empty() || !container_->running(); });
     main_ = first_child(container_->pid());
     must_run(in_container({share_ + "/leasekeeper", "shim", "--hook"}));
     shim_ = 0;
@@ -147,7 +161,9 @@ class HookedMember final : public Member {
 
   std::string cgroup() const { return fmt::format("/proc/{}/root/run/container", init_); }
   pid_t keepers_parent() { return keeper_->running() ? first_child(keeper_->pid()) : 0; }
-  Response get(const std::string& path) const { return fetch({.url = "http://" + address(http_port_) + path, .timeout = 10s}); }
+  Response get(const std::string& path) const {
+    return fetch({.url = "http://" + address(http_port_) + path, .timeout = 10s});
+  }
 
   Site& site_;
   const std::string binary_;

@@ -23,12 +23,12 @@ using namespace support;
 pid_t pid_if_running(Process& process) { return process.running() ? process.pid() : 0; }
 
 ReplicaOptions replica_options(Site& site, Form form, const std::string& binary, bool is_proxied) {
-  auto options = is_proxied
-                     ? proxied(widget_operator(site), form, keeper_flags)
-                     : ReplicaOptions{.form = form,
-                                      .flags = keeper_flags + Words{"--health-url", controller_url + "/healthz",
-                                                             "--start-timeout", "5s"},
-                                      .orders = {"fork=child", "stop-delay=100ms"}};
+  auto options =
+      is_proxied ? proxied(widget_operator(site), form, keeper_flags)
+                 : ReplicaOptions{.form = form,
+                                  .flags = keeper_flags + Words{"--health-url", controller_url + "/healthz",
+                                                                "--start-timeout", "5s"},
+                                  .orders = {"fork=child", "stop-delay=100ms"}};
   options.binary = binary;
   return options;
 }

@@ -10,7 +10,8 @@ namespace leasekeeper::soak {
 
 enum class Part { keeper, shim, controller };
 
-inline const support::Words keeper_flags = {"--probe-interval", "1s", "--stop-timeout", "1s", "--slow-latency", "500ms"};
+inline const support::Words keeper_flags = {"--probe-interval", "1s",   "--stop-timeout", "1s",
+                                            "--slow-latency",   "500ms"};
 
 pid_t first_child(pid_t parent);  // 0 if there is none
 
@@ -58,7 +59,8 @@ class Member {
 std::unique_ptr<Member> make_keeper(support::Site& site, const std::string& name, support::Form form,
                                     const std::string& binary, bool proxied);
 
-std::unique_ptr<Member> make_hooked_keeper(support::Site& site, const std::string& name, const std::string& binary);
+std::unique_ptr<Member> make_hooked_keeper(support::Site& site, const std::string& name,
+                                           const std::string& binary);
 
 // kube-scheduler keeps no record of work, so tend() writes one from its log and its state.
 std::unique_ptr<Member> make_scheduler(support::Site& site);

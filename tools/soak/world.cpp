@@ -109,7 +109,8 @@ class World {
     for (const auto& [name, form] : {std::pair{"a", Form::sidecar}, std::pair{"b", Form::sidecar},
                                      std::pair{"c", Form::sidecar}, std::pair{"d", Form::wrapper}}) {
       const bool is_hooked = plan_.proxied && name == std::string_view("c");
-      members_.push_back(is_hooked ? make_hooked_keeper(site_, name, plan_.binary) : make_keeper(site_, name, form, plan_.binary, plan_.proxied));
+      members_.push_back(is_hooked ? make_hooked_keeper(site_, name, plan_.binary)
+                                   : make_keeper(site_, name, form, plan_.binary, plan_.proxied));
     }
     members_.push_back(make_scheduler(site_));
     tokens_.rotate(site_, everybody());

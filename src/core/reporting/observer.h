@@ -8,13 +8,14 @@ namespace leasekeeper {
 class Observer {
  public:
   void on_result(Step& step, const LeaseResult& result, const ProxiedLease& lease);
-  void advance(Step& step, const Report& report, const ProxiedLease& lease);
+  void advance(Step& step, const Report& report, const ProxiedLease& lease, Time last_answer);
 
  private:
+  void end_outage(Step& step);
+
   Time pause_at_ = never;  // unless the controller renews before
   bool failing_ = false;
-  bool was_alive_ = false;
-  bool exited_ = false;
+  Time exited_at_ = never;
 };
 
 }  // namespace leasekeeper

@@ -85,7 +85,7 @@ Annotations ProxiedLeases::annotate(const Step& step, const ProxiedLease& lease,
 void ProxiedLeases::announce(Step& step, Entry& entry) {
   const auto& lease = entry.lease;
   const auto& evidence = lease.evidence();
-  if (parts_.settings.observe_only) entry.observer.advance(step, parts_.shim.report(), lease);
+  if (parts_.settings.observe_only) entry.observer.advance(step, parts_.shim.report(), lease, parts_.pressure.calls().last_answer());
   if (entry.announced.empty() && announced_ >= most_announced) return;
   const bool held =
       lease.state() == State::kept || (!is_kept(lease) && evidence.holds() && evidence.tenure()->renewed);
