@@ -70,8 +70,8 @@
 {{- if and $keeper.observeOnly (not $proxy) }}
   {{- $faults = append $faults "keeper.observeOnly needs mode=proxy" }}
 {{- end }}
-{{- if and (has $keeper.onDeadline (list "auto" "pass")) (not $proxy) }}
-  {{- $faults = append $faults (printf "keeper.onDeadline=%s needs mode=proxy" $keeper.onDeadline) }}
+{{- if and (eq (toString $keeper.onDeadline) "pass") (not $proxy) }}
+  {{- $faults = append $faults "keeper.onDeadline=pass needs mode=proxy" }}
 {{- end }}
 {{- range list "restartOnLog" "beforeStart" }}
   {{- if and (include "leasekeeper.isHooked" $) (get $keeper .) }}
