@@ -4,5 +4,6 @@
 demo() {
   need_kubernetes
   build leasekeeper tools/demo/demo
+  build_operator
   exec build/tools/demo/demo
 }

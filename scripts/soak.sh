@@ -18,6 +18,19 @@ soak_as_root() {
   as_root env PATH="$PATH" build/tools/soak/soak "$@"
 }
 
+# healthy [DURATION]
+healthy() {
+  build_healthy
+  build/tools/healthy/healthy "${1:-30m}"
+}
+
+build_healthy() {
+  need_kubernetes
+  need_packages python3-kubernetes
+  build leasekeeper tools/healthy/healthy
+  build_operator
+}
+
 # The checker's own tests, then a short run in each mode.
 test_soak() {
   build tools/soak/checker-tests
@@ -27,4 +40,6 @@ test_soak() {
   counted_as_one build/tools/soak/soak --seed 1 --faults 60 --worlds 4 --calm 10s
   build_operator
   counted_as_one soak_as_root --mode proxy --seed 1 --faults 50 --worlds 4 --calm 10s
+  build_healthy
+  counted_as_one build/tools/healthy/healthy 0
 }

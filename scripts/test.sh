@@ -41,6 +41,7 @@ test_sanitizers() {
 test_demo() {
   need_kubernetes
   build leasekeeper tools/demo/demo
+  build_operator
   counted_as_one build/tools/demo/demo
 }
 

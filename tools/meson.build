@@ -2,4 +2,5 @@ tools_dep = declare_dependency(include_directories: include_directories('.'), de
 
 subdir('bench')
 subdir('demo')
+subdir('healthy')
 subdir('soak')

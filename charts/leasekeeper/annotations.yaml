@@ -7,6 +7,7 @@ flags:
   drain-time: duration
   evict-when-stuck: switch
   fail-open: switch
+  found-metrics-url: url
   health-failures: count
   health-period: duration
   health-timeout: duration
@@ -49,6 +50,7 @@ flags:
   startup-url: url
   stop-signal: signal
   stop-timeout: duration
+  stuck-after: duration
   watch-lease: qualified-name
 
 # These shape the pod, as the flags of `leasekeeper inject` with these names do.

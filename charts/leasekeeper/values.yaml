@@ -71,7 +71,9 @@ keeper:
   livenessUrl: ""
   startTimeout: ""
   metricsUrl: ""
+  foundMetricsUrl: ""
   maxReconcileTime: ""
+  stuckAfter: ""
   restartOnLog: []
   watchLease: ""
   drainTime: ""

@@ -51,6 +51,14 @@ Failures recent_failures(const LeaseRecord& lease) {
   return age_of(failures.last).value_or(failure_memory) < failure_memory ? failures : Failures{};
 }
 
+std::string recent_verdict(const LeaseRecord& lease) {
+  const auto note = StuckNote::parse(lease.annotation_value(annotation::stuck));
+  const auto age = age_of(note.time).value_or(StuckNote::memory);
+  if (age >= StuckNote::memory) return "";
+  return "the controller in " + note.replica + " was found stuck " + format_age(age) +
+         " ago: " + note.evidence;
+}
+
 std::string paused_until(const LeaseRecord& lease) {
   const std::string end(lease.annotation_value(annotation::pause));
   return age_of(end).value_or(0s) < 0s && !another_elector_has_led(lease) ? end : "";

@@ -12,6 +12,7 @@ namespace leasekeeper::cli {
 namespace {
 
 constexpr Duration shortest_interval = 10ms;
+constexpr Duration shortest_stuck_after = 1s;  // the relay reports twice a second
 constexpr std::size_t longest_revision = 128;
 
 Duration read_interval(const Arguments& arguments, const std::string& flag) {
@@ -126,15 +127,17 @@ Settings read_settings(const Arguments& arguments) {
   settings.max_outage_is_given = arguments.given("max-outage");
   settings.identity_is_fixed = !settings.identity.empty();
   settings.guard = read_guard(arguments, settings.timings);
-  settings.checks = {.health = arguments.given("health-url"),
-                     .ready = arguments.given("ready-url"),
-                     .metrics = arguments.given("metrics-url"),
-                     .own_lease = arguments.given("watch-lease"),
-                     .start_timeout = arguments.duration("start-timeout"),
-                     .max_reconcile_time = arguments.duration("max-reconcile-time"),
-                     .startup = arguments.given("startup-url"),
-                     .health_timing = read_probe_timing(arguments, "health"),
-                     .ready_timing = read_probe_timing(arguments, "ready")};
+  settings.checks = {
+      .health = arguments.given("health-url"),
+      .ready = arguments.given("ready-url"),
+      .metrics = arguments.given("metrics-url"),
+      .own_lease = arguments.given("watch-lease"),
+      .start_timeout = arguments.duration("start-timeout"),
+      .max_reconcile_time = arguments.duration("max-reconcile-time"),
+      .startup = arguments.given("startup-url"),
+      .health_timing = read_probe_timing(arguments, "health"),
+      .ready_timing = read_probe_timing(arguments, "ready"),
+      .found_metrics = arguments.given("found-metrics-url") && !arguments.given("metrics-url")};
   settings.observe_only = arguments.is_on("observe-only");
   if (settings.observe_only) settings.guard.restart = RestartPolicy::no_restart;
   settings.ready_when = arguments.text("ready-when") == "healthy" ? ReadyWhen::healthy : ReadyWhen::leading;
@@ -146,6 +149,10 @@ Settings read_settings(const Arguments& arguments) {
   settings.drain_time = arguments.given("drain-time")
                             ? arguments.duration("drain-time")
                             : Duration(settings.policy().rolling_restarts ? 5s : 0s);
+  if (arguments.given("drain-time")) settings.turn_drain_time = settings.drain_time;
+  settings.stuck_after = arguments.duration("stuck-after");
+  if (settings.stuck_after > 0s && settings.stuck_after < shortest_stuck_after)
+    arguments.reject("stuck-after", "make it at least " + format_duration(shortest_stuck_after) + ", or 0");
   settings.label_pod = arguments.is_on("label-pod");
   // With --attach the kubelet makes every restart.
   settings.exit_on_crash_loop = arguments.text("on-crash-loop") == "exit" && !arguments.given("attach");
@@ -209,7 +216,8 @@ keeper::ListenAddress read_proxy_address(const Arguments& arguments) {
 
 void check_proxy_flags(const Arguments& arguments, const Settings& settings) {
   if (!settings.policy().answers_election) {
-    for (const auto* flag : {"proxy-listen", "write-kubeconfig", "hook", "observe-only", "fail-open"}) {
+    for (const auto* flag : {"proxy-listen", "write-kubeconfig", "hook", "observe-only", "fail-open",
+                             "stuck-after", "found-metrics-url"}) {
       if (arguments.given(flag)) arguments.reject(flag, "it needs --mode proxy");
     }
     if (settings.keeping == Keeping::none) arguments.reject("on-deadline", "pass needs --mode proxy");
@@ -263,7 +271,8 @@ keeper::Options read_run_options(const Arguments& arguments) {
       .ready_url = read_url(arguments, "ready-url"),
       .startup_url = read_url(arguments, "startup-url"),
       .liveness_url = read_url(arguments, "liveness-url"),
-      .metrics_url = read_url(arguments, "metrics-url"),
+      .metrics_url =
+          read_url(arguments, arguments.given("metrics-url") ? "metrics-url" : "found-metrics-url"),
       .watch_lease = read_qualified_lease(arguments, "watch-lease"),
       .listen = read_address(arguments, "listen"),
       .proxy_listen = read_proxy_address(arguments),

@@ -30,6 +30,7 @@ Cell notes(const NamedLease& named) {
   if (const int count = recent_failures(lease).count; count > 0) {
     parts.push_back(count == 1 ? "failed once" : fmt::format("failed {} times", count));
   }
+  if (!recent_verdict(lease).empty()) parts.emplace_back("found stuck");
   for (const auto& name : pending_requests(lease)) parts.push_back(name + " requested");
   const auto colour = looks_expired(lease) ? Colour::red : parts.empty() ? Colour::none : Colour::yellow;
   if (!lease.holder.empty() && !held_by_leasekeeper(lease))
@@ -102,6 +103,11 @@ std::string keeping_json(const NamedLease& named) {
                      timings ? fmt::format("{:.3f}", to_seconds(timings->retry_period)) : "null");
 }
 
+std::string describe_verdict(const LeaseRecord& lease) {
+  const auto verdict = recent_verdict(lease);
+  return verdict.empty() ? "" : "\n" + paint({"Last verdict: " + verdict, Colour::yellow}) + "\n";
+}
+
 std::string lease_table(const std::vector<NamedLease>& leases) {
   std::vector<Row> rows;
   for (const auto& named : leases) {
@@ -164,7 +170,7 @@ std::string json_members(const NamedLease& named) {
   return fmt::format(
       R"("namespace":{},"name":{},"holder":{},"term":{},"durationSeconds":{},"renewTime":{},"ageSeconds":{},)"
       R"("expired":{},"leasekeeper":{},"mode":{},"controller":{},"pressure":{},"pausedUntil":{},"requests":{},)"
-      R"("longWait":{},"failures":{},"standbys":{},"restarts":{},"version":{},"lastRequest":{},{})",
+      R"("longWait":{},"failures":{},"standbys":{},"restarts":{},"version":{},"lastRequest":{},"lastVerdict":{},{})",
       json_quote(named.namespace_name), json_quote(named.name), or_null(lease.holder), lease.term,
       lease.duration / 1s, or_null(lease.renew_time), age ? fmt::format("{:.3f}", to_seconds(*age)) : "null",
       looks_expired(lease), held_by_leasekeeper(lease) || !named.watched_because.empty(),
@@ -173,7 +179,7 @@ std::string json_members(const NamedLease& named) {
       json_array(pending_requests(lease), json_quote), blocks_standbys(lease, timings_of(lease)),
       recent_failures(lease).count, named.standbys ? std::to_string(*named.standbys) : "null",
       restarts(named).empty() ? "null" : restarts(named), or_null(reported(lease, annotation::version)),
-      request_json(last_request(lease)), keeping_json(named));
+      request_json(last_request(lease)), or_null(recent_verdict(lease)), keeping_json(named));
 }
 
 std::string fleet_table(const std::vector<NamedLease>& leases) {
@@ -211,8 +217,8 @@ std::string as_table(const Status& status) {
                    Colour::red}) +
             "\n";
   }
-  return text + describe_keeping(status.leases.at(0)) + describe_last_request(lease) + "\n" +
-         event_table(status);
+  return text + describe_keeping(status.leases.at(0)) + describe_verdict(lease) +
+         describe_last_request(lease) + "\n" + event_table(status);
 }
 
 std::string as_json(const Status& status) {

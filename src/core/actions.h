@@ -34,6 +34,12 @@ struct Watch {
   LeaseName lease;  // as in Call
 };
 
+// Asks the API server whether a collection exists, and when it last changed.
+struct Look {
+  CallId id = 0;
+  std::string collection;  // as in WatchNote
+};
+
 // A request to the controller.
 struct Probe {
   enum class Kind { startup, liveness, readiness, metrics };
@@ -80,7 +86,12 @@ struct DropConnections {
   Time silent_since;
 };
 
+// Breaks a watch off, and drops the events that wait in it.
+struct EndWatch {
+  std::uint64_t call = 0;  // as in WatchNote
+};
+
 using Action = std::variant<Call, Watch, Probe, Cancel, DesiredState, Decision, Evict, Exit, Respond,
-                            WriteGate, DropConnections, LeaseMemory>;
+                            WriteGate, DropConnections, LeaseMemory, Look, EndWatch>;
 
 }  // namespace leasekeeper

@@ -32,10 +32,16 @@ struct WatchEvent {
 };
 
 struct ControllerMetrics {
+  struct Backlog {  // a work queue that has items waiting, and a busy worker
+    std::string name;
+    double finished = 0;  // items, ever
+  };
+
   double throttled_requests = 0;
   Duration longest_work_item{};
   bool has_work_queues = true;
   bool campaigns = false;  // it has an elector of its own for our Lease
+  std::vector<Backlog> backlogs;
 };
 
 // Ends every Probe that is not cancelled.
@@ -103,6 +109,50 @@ struct RelayTraffic {
   std::optional<PassedWrite> passed_write;
 };
 
+// A moment in one of the controller's lists or watches of a collection. A watch of one object has none.
+struct WatchNote {
+  enum class Kind {
+    lists,
+    watches,
+    unread,  // events wait, and the client takes none
+    read,    // it does again
+    // Each call ends in one of these.
+    listed,
+    failed,     // with an error other than 410
+    closed,     // by the client
+    timed_out,  // at the time that the client chose, as far as it can tell
+    ended,      // by the server or the network, sooner
+  };
+
+  Kind kind = Kind::watches;
+  std::uint64_t call = 0;
+  std::string collection;  // its path, with any selectors
+  Time at;
+  Duration lasted{};        // since the reply began
+  std::uint64_t bytes = 0;  // of the reply
+  bool by_informer = false;
+};
+
+// The API server's replies to a token that was the pod's, and is no longer.
+struct OldToken {
+  std::size_t digest = 0;
+  int refusals = 0;  // with 401; none: it has been accepted after all
+};
+
+// What has happened since the last one, in order.
+struct RelayNotes {
+  std::vector<WatchNote> watches;
+  std::vector<OldToken> tokens;
+};
+
+// Ends every Look that is not cancelled.
+struct CollectionSeen {
+  CallId id = 0;
+  Outcome outcome = Outcome::failed;
+  std::string last_change;  // RFC 3339; empty if there is no object
+  std::size_t digest = 0;   // of the objects' versions
+};
+
 // What a restarted keeper has to know of the controller's Leases. As an action it is to be stored, before any
 // later action is done. As an event it is what an earlier keeper stored.
 struct LeaseMemory {
@@ -120,6 +170,7 @@ struct LeaseMemory {
 };
 
 using Event = std::variant<Tick, Shutdown, Answer, WatchEvent, ProbeResult, Report, ShimLost, LeaseRequest,
-                           LeaseRequestGone, LeaseResult, WritesDrained, RelayTraffic, LeaseMemory>;
+                           LeaseRequestGone, LeaseResult, WritesDrained, RelayTraffic, RelayNotes,
+                           CollectionSeen, LeaseMemory>;
 
 }  // namespace leasekeeper

@@ -4,6 +4,8 @@
 
 namespace leasekeeper {
 
+class LeaseEvidence;
+
 // How a replica comes to lead. Either the keeper holds an election of its own for the controller
 // (own_election.h), or the controller holds its elections through the relay (proxy/proxied_leases.h).
 class Leadership {
@@ -37,6 +39,10 @@ class Leadership {
   virtual void describe(Time now, Status& status) const = 0;
   virtual void add_problems(Time now, std::vector<Problem>& problems) const = 0;
   virtual std::vector<LeaseStatus> leases(Time /*now*/) const { return {}; }
+
+  // What the controller's own calls show of each of its Leases.
+  using LeaseVisitor = std::function<void(const LeaseName&, const LeaseEvidence&, bool is_kept)>;
+  virtual void for_each_lease(const LeaseVisitor& /*visit*/) const {}
 
  protected:
   // The holder's report for a write in `term`, or with no term for a release.

@@ -59,6 +59,11 @@ inline constexpr const char* failures = "leasekeeper.io/failures";
 // When the controller was first seen to exit on losing this Lease, in RFC 3339. It stays for good.
 inline constexpr const char* exits_on_loss = "leasekeeper.io/exits-on-loss";
 
+// "<time> <identity>" of the replica whose turn it is to restart, and the last verdict as a StuckNote. Any
+// replica writes these two, whoever holds the Lease.
+inline constexpr const char* restarting = "leasekeeper.io/restarting";
+inline constexpr const char* stuck = "leasekeeper.io/stuck";
+
 // The standby that goes first at the next handover. The others hang back.
 inline constexpr const char* next = "leasekeeper.io/next";
 

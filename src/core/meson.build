@@ -25,6 +25,7 @@ core_sources = files(
   'restarts/requests.cpp',
   'restarts/restart_budget.cpp',
   'restarts/restart_lock.cpp',
+  'restarts/restart_turn.cpp',
   'restarts/rollout.cpp',
   'restarts/supervisor.cpp',
   'safety/election.cpp',
@@ -33,6 +34,11 @@ core_sources = files(
   'safety/process_permit.cpp',
   'safety/shim_link.cpp',
   'safety/write_fence.cpp',
+  'verdicts/campaigns.cpp',
+  'verdicts/stale_tokens.cpp',
+  'verdicts/verdicts.cpp',
+  'verdicts/watches.cpp',
+  'verdicts/work_queues.cpp',
 )
 
 core_dep = declare_dependency(

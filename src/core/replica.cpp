@@ -21,6 +21,7 @@ const std::vector<Action>& Replica::step(Time now, const Event& event) {
   step_.begin(now);
   step_.actions.clear();
   leadership_->on(step_, event);
+  verdicts_.on(step_, event);
   std::visit([this](const auto& happened) { on(happened); }, event);
   advance();
   return step_.actions;
@@ -39,6 +40,7 @@ void Replica::on(const Answer& answer) {
   pressure_.on_answer(step_, answer);
   checks_.on_answer(step_, answer);
   lock_.on_answer(step_, answer);
+  turn_.on_answer(step_, answer);
 }
 
 void Replica::on(const Report& report) {
@@ -63,9 +65,13 @@ void Replica::advance() {
   checks_.advance(step_, shim_.report(), supervisor_.shedding_load());
 
   DesiredState desired;
-  supervisor_.advance(step_, leadership_->prepare(step_), desired);
+  const auto situation = leadership_->prepare(step_);
+  verdicts_.advance(step_, shim_.report(), *leadership_);
+  supervisor_.advance(step_, situation, desired);
   leadership_->advance(step_, desired);
   lock_.advance(step_, supervisor_.wants_lock(), leadership_->identity());
+  if (!settings_.observe_only)
+    turn_.advance(step_, supervisor_.need_for_turn(), verdicts_.shared_lease(), verdicts_.finding());
   shim_.send(step_, std::move(desired));
   announce_problems();
   if (leave_by_) finish_if_done();

@@ -44,7 +44,9 @@ class Replica {
   Pressure pressure_{settings_};
   Checks checks_{settings_, pressure_};
   RestartLock lock_{settings_};
-  Supervisor supervisor_{settings_, pressure_, checks_, lock_};
+  Verdicts verdicts_{settings_, pressure_};
+  RestartTurn turn_{settings_};
+  Supervisor supervisor_{settings_, pressure_, checks_, verdicts_, lock_, turn_};
   ShimLink shim_{settings_};
   std::unique_ptr<Leadership> leadership_;
 

@@ -111,6 +111,7 @@ struct CheckSettings {
   Duration max_reconcile_time = 10min;
   bool startup = false;
   ProbeTiming health_timing, ready_timing;
+  bool found_metrics = false;  // a page that the pod declares, where none is given
 };
 
 // The defaults here are those of the flags.
@@ -133,6 +134,8 @@ struct Settings {
   Duration slow_latency = 1s;
   Duration probe_interval = 10s;
   Duration drain_time = 0s;
+  Duration turn_drain_time = 5s;  // the same flag, before a restart for a verdict
+  Duration stuck_after = 5min;    // 0: no verdicts
   bool exit_on_crash_loop = false;
   std::string revision;  // of the pod's template; empty if it is not known
   Duration min_ready_time = 10s;

@@ -20,7 +20,7 @@ class Step : public Wakeup {
  public:
   Step(Calendar calendar, std::uint32_t seed) : calendar(std::move(calendar)), random_(seed) {}
 
-  // Takes a Call, a Watch or a Probe.
+  // Takes a Call, a Watch, a Look or a Probe.
   template <typename Request>
   CallId send(Request request) {
     request.id = ++last_call;

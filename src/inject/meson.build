@@ -11,6 +11,7 @@ inject_sources = files(
   'election.cpp',
   'inject.cpp',
   'manifests.cpp',
+  'metrics_page.cpp',
   'network_policy.cpp',
   'object.cpp',
   'probes.cpp',

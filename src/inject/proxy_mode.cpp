@@ -11,6 +11,7 @@
 #include "inject/command_line.h"
 #include "inject/election.h"
 #include "inject/error.h"
+#include "inject/metrics_page.h"
 #include "inject/probes.h"
 #include "inject/profile.h"
 #include "inject/sidecar.h"
@@ -210,8 +211,9 @@ void add_proxy_mode(Node& workload, const Settings& given, const Manifests& mani
 
   Settings shared = common_settings(workload, given);
   if (const auto sign = sign_of_data_plane(workload); !sign.empty() && !given.has("mode")) {
-    shared.offer("observe-only", "true");
-    notice(fmt::format("{}, so it is only observed and never paused; --mode proxy changes that", sign));
+    shared.offer("on-deadline", "pass");
+    if (shared.text("on-deadline") == "pass")
+      notice(fmt::format("{}, so it is never paused; --mode proxy changes that", sign));
   }
 
   // Adding to the pod's spec moves its parts, but not the items of a list that stays as it is.
@@ -228,7 +230,10 @@ void add_proxy_mode(Node& workload, const Settings& given, const Manifests& mani
     target.settings.offer("proxy-listen", fmt::format("127.0.0.1:{}", relay_port));
     choose_form(target);
     carry_over_grace_period(target);
-    const bool may_pause = !target.settings.is_on("observe-only");
+    if (const auto url = declared_metrics_url(pod_of(workload), target.container); !url.empty())
+      target.settings.offer("found-metrics-url", url);
+    const bool may_pause =
+        !target.settings.is_on("observe-only") && target.settings.text("on-deadline") != "pass";
     if (may_pause) take_liveness_url(target);
     reach_controller(target);
     const long keeper_port = add_keeper(target);

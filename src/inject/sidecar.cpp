@@ -349,7 +349,9 @@ long add_sidecar(Target& target) {
     sidecar.at("volumeMounts").append(shared_mount(target));
   }
   if (target.is_proxied()) {
-    sidecar.erase("readinessProbe");  // The controller's own stays.
+    // The controller's own stays. One that has it may be serving, and is drained before a restart.
+    sidecar.at("readinessProbe").at("httpGet").set("path", Node::string("/in-service"));
+    if (!target.container["readinessProbe"]) sidecar.erase("readinessProbe");
     sidecar.at("env").append(yaml::read_yaml(memory_limit_variable));
     sidecar.at("volumeMounts").append(add_account_volume(target));
   } else if (!target.attaches()) {

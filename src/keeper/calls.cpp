@@ -1,6 +1,7 @@
 #include "keeper/calls.h"
 
 #include "base/log.h"
+#include "kube/collections.h"
 
 namespace leasekeeper::keeper {
 
@@ -41,6 +42,15 @@ void Calls::start(const Watch& watch) {
 void Calls::start(const Probe& probe) {
   under_way_[probe.id] =
       probes_.start(probe, [this](const ProbeResult& result) { finish(result.id, result); });
+}
+
+// The core looks only at what has passed through the relay, so there is a client.
+void Calls::start(const Look& look) {
+  under_way_[look.id] =
+      kube::look_at(*api_.client(), look.collection, [this, id = look.id](CollectionSeen seen) {
+        seen.id = id;
+        finish(id, seen);
+      });
 }
 
 void Calls::finish(CallId id, const Event& result) {

@@ -20,6 +20,7 @@ class Calls {
   void start(const Call& call, bool holding);
   void start(const Watch& watch);
   void start(const Probe& probe);
+  void start(const Look& look);
   void cancel(CallId id) { under_way_.erase(id); }
 
   ControllerProbes& probes() { return probes_; }

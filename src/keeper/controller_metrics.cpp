@@ -5,10 +5,14 @@
 #include <cmath>
 #include <optional>
 
+#include "base/string_tools.h"
+
 namespace leasekeeper::keeper {
 namespace {
 
 constexpr std::size_t most_hosts = 100;
+constexpr std::size_t most_queues = 4096;
+constexpr std::size_t longest_queue_name = 200;
 constexpr double largest_exact_count = 1ULL << 53;
 
 struct Sample {
@@ -69,7 +73,16 @@ ControllerMetrics MetricsScanner::finish() {
                             [](const auto& a, const auto& b) { return a.second.all < b.second.all; });
   }
   if (host != by_host_.end()) metrics_.throttled_requests = host->second.throttled;
+  for (const auto& [name, queue] : queues_) {
+    if (queue.has_items && queue.is_busy && queue.finished)
+      metrics_.backlogs.push_back({name, *queue.finished});
+  }
   return metrics_;
+}
+
+MetricsScanner::Queue& MetricsScanner::queue(std::string_view labels) {
+  const std::string name(shorten(label(labels, R"(name=")"), longest_queue_name));
+  return queues_.size() < most_queues || queues_.contains(name) ? queues_[name] : unseen_queue_;
 }
 
 void MetricsScanner::read_line(std::string_view line) {
@@ -84,8 +97,14 @@ void MetricsScanner::read_line(std::string_view line) {
       throttled = std::min(throttled + requests->value, largest_exact_count);
   } else if (const auto elector = read_sample(line, "leader_election_master_status")) {
     metrics_.campaigns |= !lease_.empty() && label(elector->labels, R"(name=")") == lease_;
+  } else if (const auto depth = read_sample(line, "workqueue_depth")) {
+    queue(depth->labels).has_items |= depth->value > 0;
+  } else if (const auto done = read_sample(line, "workqueue_work_duration_seconds_count")) {
+    auto& finished = queue(done->labels).finished;
+    finished = finished.value_or(0) + done->value;
   } else if (const auto item = read_sample(line, "workqueue_longest_running_processor_seconds")) {
     metrics_.has_work_queues = true;
+    queue(item->labels).is_busy |= item->value > 0;
     const std::chrono::duration<double> seconds(std::min(item->value, to_seconds(longest_duration)));
     metrics_.longest_work_item =
         std::max(metrics_.longest_work_item, std::chrono::duration_cast<Duration>(seconds));

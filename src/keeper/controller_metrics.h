@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,11 +29,20 @@ class MetricsScanner {
     double throttled = 0;
   };
 
+  struct Queue {
+    bool has_items = false;
+    bool is_busy = false;
+    std::optional<double> finished;
+  };
+
+  Queue& queue(std::string_view labels);
   void read_line(std::string_view line);
 
   std::string server_;
   std::string lease_;
   std::map<std::string, Requests> by_host_;
+  std::map<std::string, Queue> queues_;
+  Queue unseen_queue_;  // stands in for those past the limit
   ControllerMetrics metrics_{.has_work_queues = false};
   std::string unfinished_;
   std::size_t size_ = 0;

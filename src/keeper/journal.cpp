@@ -15,6 +15,7 @@ bool is_warning(Decision::Kind kind) {
     case Kind::paused:
     case Kind::killed:
     case Kind::stuck:
+    case Kind::watch_ended:
     case Kind::yielded:
     case Kind::evicting:
     case Kind::waiting:

@@ -163,6 +163,8 @@ class Keeper {
   void perform(const Call& call) { calls_.start(call, replica_.term().has_value()); }
   void perform(const Watch& watch) { calls_.start(watch); }
   void perform(const Probe& probe) { calls_.start(probe); }
+  void perform(const Look& look) { calls_.start(look); }
+  void perform(const EndWatch& end) { relay_->relay().perform(end); }
   void perform(const Cancel& cancel) { calls_.cancel(cancel.id); }
   void perform(const Respond& respond) { relay_->relay().perform(respond); }
   void perform(const WriteGate& gate) {

@@ -10,6 +10,7 @@
 #include <cmath>
 
 #include "base/version.h"
+#include "core/verdicts/finding.h"
 
 namespace leasekeeper::keeper {
 namespace {
@@ -57,7 +58,7 @@ std::vector<prometheus::MetricFamily> collect_status(const Status& status, const
   }
   using Reason = Problem::Reason;
   for (const auto reason : {Reason::long_wait, Reason::lease_refused, Reason::crash_loop, Reason::unprotected,
-                            Reason::lease_shared}) {
+                            Reason::lease_shared, Reason::stuck}) {
     const bool present = std::any_of(status.problems.begin(), status.problems.end(),
                                      [&](const Problem& problem) { return problem.reason == reason; });
     set("leasekeeper_problem", "1 while something lasts that a person has to fix.", present,
@@ -73,6 +74,8 @@ struct Metrics::Families {
   Family<Counter>& pauses = counter(registry, "leasekeeper_pauses_total", "Pauses of the controller.");
   Family<Counter>& restarts =
       counter(registry, "leasekeeper_restarts_total", "Starts other than on election.");
+  Family<Counter>& verdicts =
+      counter(registry, "leasekeeper_verdicts_total", "Times that the controller was found up but useless.");
   Family<Counter>& throttled =
       counter(registry, "leasekeeper_api_throttled_total", "Requests answered with 429.");
   Counter& errors =
@@ -89,8 +92,9 @@ struct Metrics::Families {
       counter(registry, "leasekeeper_proxy_requests_total", "The controller's requests.");
   Family<Counter>& refused_writes =
       counter(registry, "leasekeeper_proxy_refused_writes_total", "Writes that came with no permit.");
-  Family<Counter>& ended_watches = counter(registry, "leasekeeper_proxy_ended_watches_total",
-                                           "Watches whose connection was lost or dead.");
+  Family<Counter>& ended_watches =
+      counter(registry, "leasekeeper_proxy_ended_watches_total",
+              "Watches whose connection was lost or dead, or that were not read.");
   Family<prometheus::Gauge>& watches =
       prometheus::BuildGauge().Name("leasekeeper_proxy_watches").Help("Open watches.").Register(registry);
 
@@ -106,6 +110,7 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
   for (const char* reason : {"deadline", "pressure", "requested"})
     families_->pauses.Add({{"reason", reason}});
   for (const char* reason : restart_reasons) families_->restarts.Add({{"reason", reason}});
+  for (const auto verdict : verdict_names) families_->verdicts.Add({{"verdict", std::string(verdict)}});
   for (const char* source : {"keeper", "controller"}) families_->throttled.Add({{"source", source}});
   for (const char* call : {"read", "write", "probe"}) families_->latency_of(call);
 }
@@ -119,6 +124,8 @@ void Metrics::count(const Decision& decision) {
   const Labels reason{{"reason", std::string(decision.cause)}};
   if (decision.kind == Decision::Kind::paused) families_->pauses.Add(reason).Increment();
   if (decision.kind == Decision::Kind::started) families_->restarts.Add(reason).Increment();
+  if (decision.kind == Decision::Kind::stuck)
+    families_->verdicts.Add({{"verdict", std::string(decision.cause)}}).Increment();
   if (decision.kind == Decision::Kind::yielded) families_->yields.Increment();
 }
 

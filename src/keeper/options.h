@@ -32,8 +32,8 @@ struct Options {
   std::string ready_url;
   std::string startup_url;
   std::string liveness_url;
-  std::string metrics_url;
-  LeaseName watch_lease;  // with no namespace: in that of --namespace
+  std::string metrics_url;  // or else --found-metrics-url
+  LeaseName watch_lease;    // with no namespace: in that of --namespace
   ListenAddress listen;
   ListenAddress proxy_listen;
   std::string write_kubeconfig;

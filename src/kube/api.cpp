@@ -103,7 +103,7 @@ class ApiClient::Exchange : public Call, public std::enable_shared_from_this<Exc
                      .tls_server_name = cluster.tls_server_name};
     // The server then stops queueing and working for a caller that has gone.
     http.url = with_query(http.url, fmt::format("timeout={}ms", std::max<long>(timeout / 1ms, 1)));
-    http.headers.emplace_back("Accept: application/json");
+    http.headers.push_back("Accept: " + request_.accept);
     if (!http.body.empty()) http.headers.push_back("Content-Type: " + request_.content_type);
     if (!credentials_.token().empty())
       http.headers.push_back("Authorization: Bearer " + credentials_.token());

@@ -26,6 +26,7 @@ struct ApiRequest {
   CallOptions options;
   std::function<bool(std::string_view)> on_data;  // as in HttpRequest
   std::size_t body_limit = HttpRequest().body_limit;
+  std::string accept = "application/json";
 };
 
 struct ApiReply {

@@ -2,6 +2,7 @@ kube_sources = files(
   'api.cpp',
   'base64.cpp',
   'cluster.cpp',
+  'collections.cpp',
   'config_file.cpp',
   'credentials.cpp',
   'exec_plugin.cpp',

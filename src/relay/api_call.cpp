@@ -65,7 +65,14 @@ void ApiCall::admit(Downstream& client) {
   const bool from_controller = lent_ || ((for_lease || !client.is_controller) && !token.empty() &&
                                          route().own_tokens.contains(sha256(token)));
   client.is_controller |= from_controller;
-  const bool for_keeper = for_lease && from_controller;
+  // The keeper does not renew for a controller whose own token is refused. That learns of it as it would
+  // have.
+  const auto& refused = shared_.refused_tokens;
+  const bool for_keeper =
+      for_lease && from_controller && (refused.empty() || !refused.contains(sha256(token)));
+  if (client.is_controller && !api_.collection.empty())
+    trace_ = std::make_unique<CollectionTrace>(shared_.notes, id_.number, api_);
+  std::string().swap(api_.collection);
 
   const auto share = for_keeper        ? Budget::for_lease
                      : api_.is_watch() ? Budget::for_watch
@@ -75,7 +82,7 @@ void ApiCall::admit(Downstream& client) {
   if (request.length > (for_keeper ? largest_lease : largest_request))
     return refuse(413, "RequestEntityTooLarge", "the request is over the relay's limit");
   if (for_keeper) return enter(Stage::lease_body);
-  is_strangers_lease_ = for_lease;
+  is_strangers_lease_ = for_lease && !from_controller;
   pass_on();
 }
 
@@ -107,6 +114,7 @@ void ApiCall::on_request_end() {
 // A write that is whole is still seen to its end, since the fence has to know when it can no longer land.
 void ApiCall::on_client_gone() {
   Exchange::on_client_gone();
+  if (const auto trace = std::move(trace_)) trace->on_client_gone();
   if (!over() && !(in_flight_ && upload.ended)) cut_off();
 }
 
@@ -213,13 +221,24 @@ void ApiCall::on_response(Head head) {
   if (api_.writes && status / 100 == 2 && is_strangers_lease_)
     shared_.traffic.passed_write = {{api_.lease_namespace, api_.lease_name},
                                     "its credentials are not the keeper's"};
+  if (status == 401 || !shared_.refused_tokens.empty()) note_old_token(status);
+  if (trace_) trace_->on_response(status);
   forget_request();
   if (asked_) asked_->content_type = head.field("content-type");
   Exchange::on_response(std::move(head));
   if (client() == nullptr && !asked_) cut_off();
 }
 
+void ApiCall::note_old_token(int status) {
+  const std::string token(bearer_token(request));
+  const auto hash = sha256(token);
+  const bool is_current = route().own_headers.ends_with(" " + token + "\r\n");
+  if (!is_current && route().own_tokens.contains(hash))
+    shared_.refused_tokens.on_response(shared_.notes, hash, status);
+}
+
 void ApiCall::on_response_data(std::string_view bytes) {
+  if (trace_) trace_->on_data(bytes);
   if (asked_) {
     asked_->reply += bytes;
     kept_.set(asked_->reply.capacity());
@@ -238,6 +257,7 @@ void ApiCall::reply(int status, std::string_view body, bool retry) {
 
 // Every call comes here once, however it ends.
 void ApiCall::on_over() {
+  if (trace_) trace_->on_server_done();
   land();
   forget_request();
   stage_ == Stage::with_keeper ? shared_.tell_keeper(LeaseRequestGone{id_}) : report_result();
@@ -329,7 +349,15 @@ void ApiCall::shed() {
   wake_client();
 }
 
+void ApiCall::end_unread_watch() {
+  ++shared_.counts.ended_watches;
+  download.clear();
+  cut_off();
+}
+
 void ApiCall::check_limits(Time time) {
+  if (trace_ && is_open_watch())
+    trace_->check_reader(download.size(), multiplexed_ ? nullptr : client()->socket());
   if (over()) return;
   if (!upload.empty()) body_moved_ = time;
   const Duration waited = time - since_;

@@ -20,6 +20,7 @@ class ApiCall final : public Exchange {
   void on_first_gate();
   void on_permit_over();
   void check_limits(Time time);
+  void end_unread_watch();
 
   bool watching() const { return api_.is_watch() && !over(); }
   bool is_open_watch() const { return api_.is_watch() && response.status == 200; }
@@ -68,6 +69,7 @@ class ApiCall final : public Exchange {
   void land();
   void enter(Stage stage);
   void count(int status);
+  void note_old_token(int status);
   void forget_request();
   const Route& route() const { return shared_.pool->route(); }
 
@@ -80,6 +82,7 @@ class ApiCall final : public Exchange {
   std::string body_;          // a copy of that, for the keeper, and in case the server declines the request
   Charge kept_;               // for it and the head
   std::unique_ptr<Asked> asked_;
+  std::unique_ptr<CollectionTrace> trace_;
   int declined_ = 0;
   const bool multiplexed_;
   bool lent_ = false;

@@ -6,6 +6,7 @@
 
 #include "base/string_tools.h"
 #include "kube/names.h"
+#include "kube/url.h"
 
 namespace leasekeeper::relay {
 namespace {
@@ -31,6 +32,21 @@ std::string_view verb_of(std::string_view method, bool named, bool watch) {
   return method == "DELETE" ? "delete" : "other";
 }
 
+constexpr std::size_t longest_collection = 512;
+
+// Empty for a wait for one object, and for one with so long a selector that it is not worth remembering.
+std::string collection_of(std::string_view path, const std::vector<std::string>& query) {
+  if (parameter(query, "fieldSelector").value_or("").find("metadata.name%3D") != std::string::npos ||
+      parameter(query, "fieldSelector").value_or("").find("metadata.name=") != std::string::npos)
+    return "";
+  std::string collection(path);
+  for (const std::string name : {"fieldSelector", "labelSelector"}) {
+    if (const auto value = parameter(query, name); value && !value->empty())
+      collection = kube::with_query(collection, name + "=" + std::string(*value));
+  }
+  return collection.size() <= longest_collection ? collection : "";
+}
+
 }  // namespace
 
 // A resource's path is /api/v1 or /apis/GROUP/VERSION, then
@@ -42,7 +58,8 @@ ApiRequest classify(std::string_view method, std::string_view target, bool upgra
   const std::size_t prefix = path.empty() ? 0 : path[0] == "api" ? 2 : path[0] == "apis" ? 3 : path.size();
   auto rest = std::span(path).subspan(std::min(prefix, path.size()));
 
-  bool watch = !rest.empty() && rest[0] == "watch";
+  const bool watch_in_path = !rest.empty() && rest[0] == "watch";
+  bool watch = watch_in_path;
   if (watch) rest = rest.subspan(1);
   std::string namespace_name;
   if (rest.size() > 2 && rest[0] == "namespaces") {
@@ -58,6 +75,13 @@ ApiRequest classify(std::string_view method, std::string_view target, bool upgra
                      .long_running = watch || upgrade || subresource == "log" || subresource == "proxy",
                      .eviction = subresource == "eviction",
                      .timeout = parse_duration(parameter(query, "timeout").value_or("")).value_or(0s)};
+
+  if (method == "GET" && rest.size() == 1 && !watch_in_path) {
+    request.collection = collection_of(target.substr(0, mark), query);
+    request.watch_timeout =
+        parse_duration(std::string(parameter(query, "timeoutSeconds").value_or("")) + "s").value_or(0s);
+    request.by_informer = parameter(query, "allowWatchBookmarks") == "true" && request.watch_timeout >= 5min;
+  }
 
   const bool is_lease = prefix == 3 && !rest.empty() && path[1] == "coordination.k8s.io" && path[2] == "v1" &&
                         rest[0] == "leases" && rest.size() == (method == "POST" ? 1 : 2);

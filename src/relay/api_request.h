@@ -20,6 +20,11 @@ struct ApiRequest {
   std::string lease_name;
   bool forced = false;  // of a server-side apply
 
+  // Set for a list or watch of more than one object: its path, with any selectors.
+  std::string collection;
+  Duration watch_timeout{};  // zero: none
+  bool by_informer = false;  // a watch as client-go's reflector asks for it
+
   bool is_watch() const { return verb == "watch"; }
 };
 

@@ -39,6 +39,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void close(std::string why);  // takes effect when it next runs
   bool closing() const { return closing_.has_value(); }
+  const Socket* socket() const { return socket_.get(); }
   std::function<void()> on_closed;  // for its owner to let go
 
  protected:

@@ -1,6 +1,7 @@
 relay_sources = files(
   'api_call.cpp',
   'api_request.cpp',
+  'call_notes.cpp',
   'certificate.cpp',
   'clients.cpp',
   'connection.cpp',
@@ -14,6 +15,7 @@ relay_sources = files(
   'http_parser.cpp',
   'lease_body.cpp',
   'message.cpp',
+  'peer_queue.cpp',
   'pool.cpp',
   'relay.cpp',
   'socket.cpp',

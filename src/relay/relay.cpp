@@ -16,6 +16,7 @@ namespace {
 
 constexpr Duration sweep_interval = 500ms;
 constexpr Duration log_interval = 10s;
+constexpr std::size_t most_notes_at_once = 256;
 constexpr rlim_t wanted_descriptors = 8192;
 constexpr rlim_t keepers_descriptors = 400;  // and those of attempts to connect
 
@@ -83,6 +84,12 @@ class Relay::Server {
     settle();
   }
 
+  void perform(const EndWatch& end) {
+    const auto call = shared_.calls.find(end.call);
+    if (call != shared_.calls.end()) call->second->end_unread_watch();
+    settle();
+  }
+
  private:
   void tell_keeper(Event event) {
     keeper_loop_.post([this, event = std::move(event)] { listener_.on_event(event); });
@@ -98,6 +105,7 @@ class Relay::Server {
       if (scheduler_.idle() && shared_.budget.held > Budget::most_held) shed();
     } while (scheduler_.run_next());
 
+    if (shared_.notes.watches.size() >= most_notes_at_once) tell_keeper(std::exchange(shared_.notes, {}));
     const auto drain = shared_.gate ? shared_.gate->drain : 0;
     if (drain != 0 && shared_.writes_in_flight == 0 && std::exchange(drained_, drain) != drain)
       tell_keeper(WritesDrained{drain});
@@ -156,6 +164,8 @@ class Relay::Server {
 
   void report(Time time) {
     if (shared_.traffic.requests > 0) tell_keeper(std::exchange(shared_.traffic, {}));
+    if (!shared_.notes.watches.empty() || !shared_.notes.tokens.empty())
+      tell_keeper(std::exchange(shared_.notes, {}));
     if (reported_ != shared_.counts) {
       reported_ = shared_.counts;
       keeper_loop_.post([this, counts = reported_] { listener_.on_counts(counts); });
@@ -212,6 +222,10 @@ void Relay::perform(const WriteGate& gate) {
 
 void Relay::perform(const DropConnections& drop) {
   loop_.post([this, drop] { server_->perform(drop); });
+}
+
+void Relay::perform(const EndWatch& end) {
+  loop_.post([this, end] { server_->perform(end); });
 }
 
 }  // namespace leasekeeper::relay

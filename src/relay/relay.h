@@ -31,6 +31,7 @@ class Relay {
   void perform(const Respond& respond);
   void perform(const WriteGate& gate);
   void perform(const DropConnections& drop);
+  void perform(const EndWatch& end);
 
  private:
   class Server;

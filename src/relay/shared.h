@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/actions.h"
+#include "relay/call_notes.h"
 #include "relay/counts.h"
 #include "relay/pool.h"
 
@@ -21,6 +22,8 @@ struct Shared {
 
   Counts counts;
   RelayTraffic traffic;
+  RelayNotes notes;
+  RefusedTokens refused_tokens;
   std::map<std::string, int> troubles;  // for the log: what has happened to requests, and to how many
 
   std::function<void(Event)> tell_keeper;

@@ -38,6 +38,8 @@ class Socket {
   // Counts of the bytes on the wire: all so far, and those that the peer's kernel has acknowledged.
   std::uint64_t written() const { return written_; }
   std::uint64_t delivered() const;
+  // Of those, how many the peer has yet to read. It has to be on loopback. 0 if the kernel does not say.
+  std::size_t unread_by_peer() const;
   // Makes the close a reset, so that the kernel discards what it has not delivered, also if we are killed.
   void discard_unsent(bool discard);
 

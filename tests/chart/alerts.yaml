@@ -44,6 +44,7 @@ tests:
       - {series: 'leasekeeper_pressure{lease="team/web",pod="a",level="throttled"}', values: 1+0x20}
       - {series: 'leasekeeper_problem{lease="team/web",pod="a",reason="crash-loop"}', values: 1+0x20}
       - {series: 'leasekeeper_problem{lease="team/web",pod="b",reason="long-wait"}', values: 1+0x20}
+      - {series: 'leasekeeper_verdicts_total{lease="team/web",pod="b",verdict="informer-died"}', values: 0 0 1+0x20}
     alert_rule_test:
       - {alertname: LeasekeeperNoLeader, eval_time: 10m, exp_alerts: *no-leader}
       - alertname: LeasekeeperPausedTooLong
@@ -63,6 +64,11 @@ tests:
         exp_alerts:
           - exp_labels: {lease: team/web, pod: a, severity: warning}
             exp_annotations: {summary: "The controller in a has failed three times or more, with no ten minutes of calm."}
+      - alertname: LeasekeeperControllerStuck
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {lease: team/web, pod: b, verdict: informer-died, severity: warning}
+            exp_annotations: {summary: The controller in b was up but useless (informer-died). Its Stuck Event has the evidence.}
       - alertname: LeasekeeperBlocked
         eval_time: 10m
         exp_alerts:

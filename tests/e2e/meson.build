@@ -43,4 +43,5 @@ e2e_sources = files(
   'twin_lease_test.cpp',
   'twin_relay_test.cpp',
   'usage_test.cpp',
+  'verdicts_test.cpp',
 )

@@ -72,11 +72,29 @@ TEST_CASE("adoption: the annotation for proxy mode is the owner's word that the 
   CHECK_FALSE(Injected(deployment(), {"--mode=proxy"}).has("--on-deadline=pause"));
 }
 
-TEST_CASE("adoption: a data plane is only observed, and what cannot be helped is left alone") {
+TEST_CASE("adoption: the metrics page is one that the pod declares") {
+  const auto finds = [](const std::string& manifest, const std::string& url) {
+    return Injected(manifest).has("--found-metrics-url=" + url);
+  };
+  const std::string named =
+      "ports: [{name: web, containerPort: 80}, {name: http-prom, containerPort: 8080}],";
+  CHECK(finds(deployment(named), "http://127.0.0.1:8080/metrics"));
+  CHECK(finds(deployment(named + "args: [--metrics-bind-address, ':8443'],"),
+              "https://127.0.0.1:8443/metrics"));
+  CHECK(finds(edited(deployment(), "metadata: {labels:",
+                     "metadata: {annotations: {prometheus.io/port: '9402', prometheus.io/path: /m}, labels:"),
+              "http://127.0.0.1:9402/m"));
+  for (const auto* container : {"ports: [{containerPort: 8080}],", "args: [--metrics-bind-address=0],",
+                                "args: ['--metrics-addr=:99999'],"})
+    CHECK_FALSE(contains(transform(deployment(container)).text, "metrics-url"));
+}
+
+TEST_CASE("adoption: a data plane is never paused, and what cannot be helped is left alone") {
   const auto on_host_port = deployment("ports: [{containerPort: 80, hostPort: 80}],");
-  CHECK(Injected(on_host_port).has("--observe-only"));
-  CHECK_FALSE(Injected(on_host_port, {"--mode=proxy"}).has("--observe-only"));
-  CHECK(contains(transform(edited(deployment(), "Deployment", "DaemonSet")).text, "--observe-only"));
+  CHECK(Injected(on_host_port).has("--on-deadline=pass"));
+  CHECK_FALSE(Injected(on_host_port).has("--observe-only"));
+  CHECK_FALSE(Injected(on_host_port, {"--mode=proxy"}).has("--on-deadline=pass"));
+  CHECK(contains(transform(edited(deployment(), "Deployment", "DaemonSet")).text, "--on-deadline=pass"));
   for (const auto* pod : {"os: {name: windows},", "nodeSelector: {kubernetes.io/os: windows},",
                           "hostPID: true,", "hostNetwork: true,", "automountServiceAccountToken: false,"}) {
     CHECK(transform(deployment("", pod)).text == deployment("", pod));

@@ -99,6 +99,24 @@ workqueue_longest_running_processor_seconds{name="no end of line"} 90.5)";
   }
 }
 
+TEST_CASE("controller metrics: a backlog is a queue with items waiting and a busy worker") {
+  const auto found = scan(R"(workqueue_depth{name="a",priority="-100"} 2
+workqueue_depth{name="a",priority="0"} 0
+workqueue_depth{name="empty"} 0
+workqueue_depth{name="standby"} 9
+workqueue_longest_running_processor_seconds{name="a"} 1
+workqueue_longest_running_processor_seconds{name="empty"} 900
+workqueue_longest_running_processor_seconds{name="standby"} 0
+workqueue_work_duration_seconds_count{name="a"} 7
+workqueue_work_duration_seconds_count{name="empty"} 1
+workqueue_work_duration_seconds_count{name="standby"} 0
+)",
+                          100);
+  REQUIRE(found.backlogs.size() == 1);
+  CHECK(found.backlogs[0].name == "a");
+  CHECK(found.backlogs[0].finished == 7);
+}
+
 TEST_CASE("controller metrics: what only looks like those metrics raises no alarm") {
   const std::string item = "workqueue_longest_running_processor_seconds";
   const std::string requests = "rest_client_requests_total";

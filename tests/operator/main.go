@@ -65,6 +65,10 @@ func main() {
 	must(err)
 	worker := &reconciler{record: record, replica: os.Getenv("POD_NAME")}
 	config := ctrl.GetConfigOrDie()
+	if *standIn != "" {
+		runStandIn(ctx, config, worker)
+		return
+	}
 	startOtherLeases(ctx, config)
 	if *bare {
 		runBare(ctx, config, worker)

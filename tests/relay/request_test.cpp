@@ -23,6 +23,18 @@ TEST_CASE("relay: a request's verb is the API server's") {
   CHECK(classify("BREW", "/api/v1/pods", false).verb == "other");
 }
 
+TEST_CASE("relay: a collection is a path with its selectors, and not one object") {
+  const auto collection = [](const std::string& target) { return classify("GET", target, false).collection; };
+  CHECK(collection("/api/v1/pods?limit=500&labelSelector=a%3Db") == "/api/v1/pods?labelSelector=a%3Db");
+  CHECK(collection("/api/v1/pods?labelSelector=&resourceVersion=7&watch=true") == "/api/v1/pods");
+  CHECK(collection("/api/v1/pods?fieldSelector=metadata.name%3Dp&watch=true").empty());
+  CHECK(collection("/api/v1/namespaces/n/pods/p").empty());
+  CHECK(collection("/api/v1/pods?labelSelector=" + std::string(600, 'a')).empty());
+  CHECK(classify("GET", "/api/v1/pods?allowWatchBookmarks=true&timeoutSeconds=412&watch=true", false)
+            .by_informer);
+  CHECK_FALSE(classify("GET", "/api/v1/pods?allowWatchBookmarks=true&watch=true", false).by_informer);
+}
+
 TEST_CASE("relay: only a real call on one Lease goes to the keeper") {
   CHECK(classify("PUT", leases + "/l?timeout=5s", false).lease_name == "l");
   CHECK(classify("PUT", leases + "/l?timeout=5s", false).timeout == 5s);

@@ -106,7 +106,7 @@ void Keeper::ask_controller(const Probe& probe) {
   const bool passes = hung_for && (probe.kind == Probe::Kind::metrics || *hung_for == 0s);
   handle(ProbeResult{probe.id,
                      passes ? std::nullopt : std::optional("no answer"),
-                     {.longest_work_item = hung_for.value_or(0s)}});
+                     {.longest_work_item = hung_for.value_or(0s), .backlogs = backlogs}});
 }
 
 std::function<LeaseReply()> Keeper::service(const Call& call) {

@@ -65,6 +65,7 @@ class Keeper {
   std::string revision;  // for its next boot
   int evictions = 0;
   int lease_writes = 0;
+  std::vector<ControllerMetrics::Backlog> backlogs;  // on its controller's metrics page
 
  private:
   void perform(const Call& call);

@@ -26,7 +26,7 @@ void ProxiedController::on_thaw() {
 // The election
 
 void ProxiedController::acquire() {
-  if (state_.stopping) return;
+  if (state_.stopping || (kind.campaigns_once && state_.round > 0)) return;
   try_acquire_or_renew([this](bool succeeded) {
     if (state_.stopping) return;
     const auto period = timings_.retry_period;

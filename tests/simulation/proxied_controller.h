@@ -11,7 +11,8 @@ struct Elector {
   bool names_itself = true;   // in its User-Agent
   bool exits_on_loss = true;  // or else it campaigns again
   bool counts_own_duration = false;
-  bool is_heartbeat = false;  // on a Lease of its machine's own, under the machine's name
+  bool is_heartbeat = false;    // on a Lease of its machine's own, under the machine's name
+  bool campaigns_once = false;  // in each process
 };
 
 // One elector of a controller behind the relay, modelled on client-go's. Its timers run on while it is

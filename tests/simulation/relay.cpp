@@ -50,11 +50,25 @@ void Relay::on_controller_gone() {
 void Relay::perform(const Action& action) {
   if (const auto* memory = std::get_if<LeaseMemory>(&action)) remembered = *memory;
   if (const auto* response = std::get_if<Respond>(&action)) respond(*response);
+  if (const auto* asked = std::get_if<Look>(&action)) look(asked->id);
+  if (std::holds_alternative<EndWatch>(action)) ++ended_watches;
   if (const auto* gate = std::get_if<WriteGate>(&action)) {
     gate_ = *gate;
     abort_alarm_.set(gate_.abort_at);
     report_if_drained();
   }
+}
+
+void Relay::look(CallId id) {
+  const auto done = [this, id, life = keeper_.life()](const LeaseReply& reply) {
+    if (life != keeper_.life()) return;
+    keeper_.process.post(hop, [this, id, outcome = reply.outcome] {
+      keeper_.handle(CollectionSeen{id, outcome, "", collection_changes ? id : 0});
+    });
+  };
+  line_.call(
+      false, true, [this] { return LeaseReply{collection_exists ? Outcome::ok : Outcome::not_found}; }, done);
+  world_.after(10s, [done] { done({Outcome::failed}); });
 }
 
 void Relay::respond(const Respond& respond) {

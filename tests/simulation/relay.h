@@ -35,6 +35,12 @@ class Relay {
   int answered_locally = 0;
   int late_writes = 0;  // that arrived after they were given up
 
+  // Of the one collection that a scenario tells of.
+  bool collection_exists = true;
+  bool collection_changes = true;
+  std::uint64_t last_noted_call = 0;
+  int ended_watches = 0;
+
  private:
   struct Request {
     LeaseRequest asked;
@@ -43,6 +49,7 @@ class Relay {
   };
 
   void respond(const Respond& respond);
+  void look(CallId id);
   void pass_on(Request request);
   void send(const std::string& lease, const std::optional<LeaseWrite>& write,
             const std::function<void(LeaseReply)>& done);

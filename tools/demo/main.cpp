@@ -7,7 +7,7 @@
 #include "support/client_go.h"
 #include "support/control_plane.h"
 #include "support/files.h"
-#include "support/replica.h"
+#include "support/operator.h"
 #include "support/scratch.h"
 
 namespace leasekeeper::support {
@@ -115,6 +115,34 @@ class Demo {
     show_work(a_, "after-restart");
   }
 
+  void blind() {
+    heading(
+        "6. A gateway, c, looks healthy and has gone blind. Its keeper is told only --stuck-after=3s, for "
+        "5m.");
+    Site site(api());
+    site.grant({"discovery.k8s.io", "endpointslices", {"list", "watch"}});
+    const auto routes = address(reserve_port());
+    const auto knows = [&](const char* count) { return fetch({.url = "http://" + routes}).body == count; };
+    Replica c(site, "c",
+              proxied(widget_operator(
+                          site, {"--stand-in=gateway", "--bare", "--survives-loss", "--serve=" + routes}),
+                      Form::wrapper, {"--stuck-after=3s"}));
+    await("it serves, and leads", [&] { return knows("0") && c.leads(); });
+    const pid_t first = c.controller_pid();
+
+    site.await_renewals(3);
+    c.proxy().refuse();
+    api().create(site.path("endpointslices", "discovery.k8s.io"),
+                 R"({"metadata":{"name":"web"},"addressType":"IPv4","endpoints":[]})");
+    c.proxy().heal();
+    site.await_renewals(2);
+    confirm("a blip has ended its watch: it is ready and renews its Lease, but misses a new endpoint",
+            c.ready() && knows("0"));
+    await(fmt::format("c has replaced pid {}, and the new process knows the endpoint", first),
+          [&] { return !alive(first) && knows("1"); });
+    quote(c, "Stuck");
+  }
+
  private:
   const Api& api() const { return control_plane_.api(); }
 
@@ -149,6 +177,7 @@ int narrate() {
   demo.partition();
   demo.handover();
   demo.stuck();
+  demo.blind();
   fmt::print("\nAll of it held, in {}s.\n", (now() - start) / 1s);
   return 0;
 }

@@ -118,6 +118,20 @@ variables.mayPause && variables.keepers.exists(k, k.container.?livenessProbe.?ht
 ''
 {{- end }}
 
+{{/* A list with the URL of the metrics page that the pod declares for k, if it does. inject/metrics_page.cpp says how. */}}
+{{- define "leasekeeper.label.metricsUrl" -}}
+[string(variables.annotations[?'prometheus.io/port'].orValue(''))].map(scraped, [(
+[(' ' + (k.container.?command.orValue([]) + k.container.?args.orValue([])).map(word, string(word)).join(' ')
+).find(' --?metrics-(bind-address|addr)[= ][^ ]*:[0-9]+').find('[0-9]+$')] +
+(size(variables.spec.containers) == 1 || k.container.?ports.orValue([]).exists(p, string(p.containerPort) == scraped) ? [scraped] : []) +
+k.container.?ports.orValue([]).filter(p, p.?name.orValue('').matches('metrics|prom')).map(p, string(p.containerPort))
+).filter(port, port.matches('^[1-9][0-9]{0,4}$') && int(port) <= 65535)].map(ports, ports.transformList(n, port, n == 0,
+(port == '8443' || (port == scraped && variables.annotations[?'prometheus.io/scheme'].orValue('') == 'https') ||
+k.container.?ports.orValue([]).exists(p, string(p.containerPort) == port && p.?name.orValue('').matches('https')) ? 'https' : 'http') +
+'://127.0.0.1:' + port + (port == scraped && variables.annotations[?'prometheus.io/path'].orValue('').matches('^/[!-~]*$')
+? string(variables.annotations['prometheus.io/path']) : '/metrics')))[0])[0]
+{{- end }}
+
 {{/* The keeper's container, as YAML for "leasekeeper.cel". */}}
 {{- define "leasekeeper.label.keeper" }}
 name: =k.name
@@ -128,6 +142,7 @@ restartPolicy: Always
 args: >-
   =['run'] + [{
   'fail-open': ['true'],
+  'found-metrics-url': {{ include "leasekeeper.label.metricsUrl" . | trim | nindent 2 }},
   'hook': k.hooked ? ['true'] : [],
   'listen': [':' + string(k.port)],
   'liveness-url': !variables.mayPause || !k.container.?livenessProbe.?httpGet.hasValue() ? [] : [k.container.livenessProbe.httpGet].map(get,
@@ -135,8 +150,7 @@ args: >-
   string(type(get.port) == int ? get.port : k.container.ports.filter(p, p.?name.orValue('') == get.port)[0].containerPort) +
   (get.?path.orValue('').startsWith('/') ? '' : '/') + get.?path.orValue('')),
   'mode': ['proxy'],
-  'observe-only': variables.observesDataPlane ? ['true'] : [],
-  'on-deadline': 'mode' in variables.value ? ['pause'] : [],
+  'on-deadline': 'mode' in variables.value ? ['pause'] : variables.isDataPlane ? ['pass'] : [],
   'proxy-listen': ['127.0.0.1:' + string(k.relayPort)],
   'restart': k.hooked ? [] : ['never'],
   'share': [string(variables.share)],
@@ -177,6 +191,10 @@ securityContext: {{ omit (.Values.sidecar.securityContext | default dict) "secco
 (variables.keepers.exists(k, k.hooked) ? [JSONPatch{op: 'add', path: '/spec/shareProcessNamespace', value: true}] : []) +
 {{ include "leasekeeper.celAppend" (list "variables.spec" "'/spec'" "volumes" $volumes) }} +
 {{ include "leasekeeper.celAppend" (list "variables.spec" "'/spec'" "initContainers" (printf "variables.keepers.map(k, %s)" (include "leasekeeper.cel" $keeper))) }} +
+{{- /* A controller with a readiness probe may be serving, and is drained before a restart. */}}
+variables.keepers.transformList(n, k, has(k.container.readinessProbe),
+JSONPatch{op: 'add', path: '/spec/initContainers/' + string(size(variables.spec.?initContainers.orValue([])) + n) + '/readinessProbe',
+value: {{ include "leasekeeper.cel" (dict "httpGet" (dict "path" "/in-service" "port" "=k.port") "periodSeconds" 2 "timeoutSeconds" 2 "failureThreshold" 2) }}}) +
 {{- /* The kubelet refuses root together with runAsNonRoot. */}}
 variables.keepers.transformList(n, k, 'run-as-user' in variables.value || variables.spec.?securityContext.?runAsUser.orValue(1) == 0,
 JSONPatch{op: 'add', path: {{ $security }}/runAsUser', value: int(variables.value[?'run-as-user'].orValue('65532'))}) +

@@ -76,9 +76,9 @@ Each gives items of a list.
     - {name: leasekeeper-account, mountPath: /run/leasekeeper/serviceaccount}
     {{- end }}
   {{- end }}
-  {{- if not (include "leasekeeper.isHooked" .) }}
+  {{- if or (not (include "leasekeeper.isHooked" .)) .Values.controller.readinessProbe }}
   readinessProbe:
-    httpGet: {path: {{ .Values.attach | empty | ternary "/readyz" "/in-service" }}, port: {{ $port }}}
+    httpGet: {path: {{ or .Values.attach (include "leasekeeper.isHooked" .) | empty | ternary "/readyz" "/in-service" }}, port: {{ $port }}}
     periodSeconds: 2
     timeoutSeconds: 2
     failureThreshold: 2

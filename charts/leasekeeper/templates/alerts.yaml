@@ -54,6 +54,11 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: The controller in {{ $pod }} has failed three times or more, with no ten minutes of calm.
+        - alert: LeasekeeperControllerStuck
+          expr: max by (lease, pod, verdict) (increase(leasekeeper_verdicts_total{ {{- $ours -}} }[30m])) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: The controller in {{ $pod }} was up but useless ({{ "{{ $labels.verdict }}" }}). Its Stuck Event has the evidence.
         - alert: LeasekeeperBlocked
           expr: max by (lease, pod, reason) (leasekeeper_problem{ {{- $ours }}, reason!="crash-loop"}) == 1
           for: 2m

@@ -67,6 +67,11 @@
   {{- $faults = append $faults (printf "attach needs mode=always-on, because it cannot hold back a start: for mode=%s give controller.command instead" .Values.mode) }}
 {{- end }}
 
+{{- range list "stuckAfter" "foundMetricsUrl" }}
+  {{- if and (ne (toString (get $.Values.keeper .)) "") (not $proxy) }}
+    {{- $faults = append $faults (printf "keeper.%s needs mode=proxy" .) }}
+  {{- end }}
+{{- end }}
 {{- if and $keeper.observeOnly (not $proxy) }}
   {{- $faults = append $faults "keeper.observeOnly needs mode=proxy" }}
 {{- end }}

@@ -105,13 +105,15 @@ spec:
     - {name: program, expression: "variables.share + '/leasekeeper'"}
     - name: routeVariables
       expression: "['KUBERNETES_SERVICE_HOST', 'KUBERNETES_SERVICE_PORT', 'HTTPS_PROXY', 'https_proxy', 'NO_PROXY', 'no_proxy']"
-    - name: observesDataPlane
+    - name: isDataPlane
       expression: >-
-        !('mode' in variables.given) && !('observe-only' in variables.given) &&
+        !('mode' in variables.given) &&
         (dyn(object.metadata).?ownerReferences.orValue([]).exists(owner, owner.kind == 'DaemonSet') ||
          variables.spec.containers.exists(c, c.?ports.orValue([]).exists(p, p.?hostPort.orValue(0) != 0)))
     - name: mayPause
-      expression: "!variables.observesDataPlane && variables.value[?'observe-only'].orValue('') != 'true'"
+      expression: >-
+        variables.value[?'observe-only'].orValue('') != 'true' &&
+        ('on-deadline' in variables.given ? variables.given['on-deadline'] != ['pass'] : !variables.isDataPlane)
 
     {{- include "leasekeeper.label.resources" . | nindent 4 }}
 

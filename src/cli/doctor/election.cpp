@@ -96,6 +96,9 @@ Findings judge_lease(const NamedLease& named, const Settings& settings) {
   Findings findings;
   const auto failures = recent_failures(lease);
   if (failures.count > 0) findings.push_back(judge_failures(failures, lease));
+  if (const auto verdict = recent_verdict(lease); !verdict.empty())
+    findings.push_back(
+        {Verdict::warning, verdict, "none if the restart has helped; that pod's /status says if it has not"});
   // A free Lease is what a replica that has given up leaves behind, and starting another would not help.
   if (failures.count == 0 || !lease.holder.empty()) findings.push_back(judge_holder(named, settings));
   if (blocks_standbys(lease, settings.timings)) {

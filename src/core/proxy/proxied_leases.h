@@ -24,6 +24,10 @@ class ProxiedLeases final : public Leadership {
 
   const std::optional<Term>& term() const override { return permit_.term(); }
   bool is_done() const override;
+  void for_each_lease(const LeaseVisitor& visit) const override {
+    for (const auto& [name, entry] : leases_)
+      visit(name, entry.lease.evidence(), entry.lease.state() == State::kept);
+  }
 
   // In reporting/proxy_status.cpp.
   const std::string& identity() const override;

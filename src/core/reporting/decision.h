@@ -23,6 +23,7 @@ struct Decision {
     stopping,
     killed,
     stuck,
+    watch_ended,
     yielded,
     evicting,
     stretched,
@@ -39,7 +40,7 @@ struct Decision {
   };
   Kind kind;
   std::string reason;
-  std::string_view cause;  // of a start, a pause or a forced yield, for the metrics
+  std::string_view cause;  // of a start, a pause, a verdict or a forced yield, for the metrics
   LeaseName lease;         // if it is about another than the replica's main Lease
 };
 std::string_view name(Decision::Kind kind);

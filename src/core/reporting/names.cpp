@@ -64,6 +64,7 @@ std::string_view name(Problem::Reason reason) {
     case Problem::Reason::lease_shared: return "lease-shared";
     case Problem::Reason::paused: return "paused";
     case Problem::Reason::crash_loop: return "crash-loop";
+    case Problem::Reason::stuck: return "stuck";
   }
   return "";
 }
@@ -84,6 +85,7 @@ std::string_view name(Decision::Kind kind) {
     case Kind::stopping: return "Stopping";
     case Kind::killed: return "Killed";
     case Kind::stuck: return "Stuck";
+    case Kind::watch_ended: return "WatchEnded";
     case Kind::yielded: return "Yielded";
     case Kind::evicting: return "Evicting";
     case Kind::stretched: return "Stretched";

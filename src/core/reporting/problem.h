@@ -11,7 +11,7 @@ namespace leasekeeper {
 // Something that lasts until a person acts, or a pause. It shows in /status for as long as it does, and all
 // but a pause in a metric.
 struct Problem {
-  enum class Reason { long_wait, lease_refused, crash_loop, unprotected, lease_shared, paused };
+  enum class Reason { long_wait, lease_refused, crash_loop, unprotected, lease_shared, stuck, paused };
 
   Reason reason;
   std::string message;  // with the remedy, and with nothing that changes by the second
@@ -29,6 +29,18 @@ struct Failures {
 
   static Failures parse(std::string_view text);
   std::string text() const { return std::to_string(count) + " " + last + " " + identity; }
+};
+
+// The value of annotation::stuck.
+struct StuckNote {
+  static constexpr Duration memory = 1h;  // `status` and `doctor` show it for so long
+
+  std::string time;  // RFC 3339
+  std::string replica;
+  std::string evidence;
+
+  static StuckNote parse(std::string_view text);
+  std::string text() const { return time + " " + replica + " " + evidence; }
 };
 
 // The keeper, `status` and `doctor` say these in the same words.

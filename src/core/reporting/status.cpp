@@ -15,6 +15,7 @@ std::vector<Problem> Replica::problems(Time now) const {
                                             ", which does not come free; see why its holder is not "
                                             "ready, or delete that Lease if the holder is gone"});
   }
+  if (auto stuck = verdicts_.problem()) found.push_back(std::move(*stuck));
   if (const auto& budget = supervisor_.budget(); budget.in_crash_loop(now)) {
     found.push_back({Reason::crash_loop, describe_failures(budget.recent_failures(now)) +
                                              "; read its output, and roll back if it has just changed"});

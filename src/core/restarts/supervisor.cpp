@@ -89,6 +89,13 @@ bool Supervisor::waits_for_stalled_lock(Time now) const {
   return restart_ && restart_->cleared && !draining() && lock_.stalled(now);
 }
 
+RestartTurn::Need Supervisor::need_for_turn() const {
+  using Need = RestartTurn::Need;
+  if (restart_ && restart_->for_verdict && !restart_->stopping)
+    return restart_->cleared ? Need::take : Need::none;
+  return awaits_ready_ ? Need::keep : Need::none;
+}
+
 // What people ask for
 
 void Supervisor::request_restart(Time now) {
@@ -159,21 +166,31 @@ void Supervisor::advance(Step& step, const Situation& situation, DesiredState& d
 // The kubelet finds the pod ready later than we do. With --attach it goes by the controller's own probe too.
 void Supervisor::await_ready(Step& step) {
   ready_since_ = checks_.ready() && !draining() ? std::min(ready_since_, step.now) : never;
-  const Duration lag = settings_.form == Form::attach ? settings_.min_ready_time : settings_.drain_time;
+  Duration lag = settings_.form == Form::attach ? settings_.min_ready_time : settings_.drain_time;
+  // In proxy mode too, and there the keeper seldom knows that probe at all.
+  if (settings_.policy().answers_election) {
+    const auto& checks = settings_.checks;
+    lag = std::max(settings_.min_ready_time,
+                   checks.ready ? 0s : std::min(checks.start_timeout, settings_.stuck_after));
+  }
   if (awaits_ready_ && step.due_or_wake(ready_since_ + lag)) awaits_ready_ = false;
 }
 
 void Supervisor::find_reason_to_restart(Step& step, const Report& report) {
-  if (draining() || (restart_ && restart_->reason == StartReason::requested)) return;
+  // A verdict can be withdrawn until the last moment.
+  const bool is_settled = draining() && (restart_->stopping || !restart_->for_verdict);
+  if (is_settled || (restart_ && restart_->reason == StartReason::requested)) return;
 
   auto stuck =
       report.matched_line ? "--restart-on-log matched: " + *report.matched_line : checks_.why_stuck();
+  const bool for_verdict = !stuck && verdicts_.calls_for_restart();
+  if (for_verdict) stuck = verdicts_.finding()->evidence;
   const bool was_stuck = restart_ && restart_->reason == StartReason::stuck;
-  if (stuck && !was_stuck) {
-    step.decide(Kind::stuck, *stuck);
+  if (stuck && (!was_stuck || restart_->for_verdict != for_verdict)) {
+    if (!for_verdict) step.decide(Kind::stuck, *stuck);
     // A restart for an outage is due again if this finding is withdrawn.
     if (restart_) outage_settled_ = long_ago;
-    restart_ = Restart{StartReason::stuck, std::move(*stuck), step.now};
+    restart_ = Restart{StartReason::stuck, std::move(*stuck), step.now, for_verdict};
   } else if (!stuck && was_stuck) {
     restart_.reset();
   }
@@ -205,10 +222,11 @@ void Supervisor::carry_out_restart(Step& step, const Report& report) {
   }
 
   // A new process could not start without the API server. The controller may have noticed an outage before
-  // we did, so only an answer from after the finding counts.
+  // we did, so only an answer from after the finding counts. A verdict has allowed for that.
   const bool cannot_wait = checks_.unhealthy_past_outage(step.now);
   restart.cleared =
-      cannot_wait || (pressure_.api_works(step.now) && pressure_.calls().last_answer() >= restart.since);
+      cannot_wait || (pressure_.api_works(step.now) &&
+                      (restart.for_verdict || pressure_.calls().last_answer() >= restart.since));
   if (restart.reason == StartReason::outage) restart.cleared &= pressure_.level() == PressureLevel::healthy;
   if (restart.reason == StartReason::stuck) {
     restart.cleared &=
@@ -219,18 +237,22 @@ void Supervisor::carry_out_restart(Step& step, const Report& report) {
   // Behind a replica that never becomes ready, one that still serves is best left alone. One that is stuck
   // has nothing to lose.
   const bool skips_lock = cannot_wait || (restart.reason != StartReason::outage && lock_.stalled(step.now));
-  const bool waits_for_lock = settings_.policy().rolling_restarts && !lock_.ours(step.now) && !skips_lock;
+  const bool waits_for_lock =
+      restart.for_verdict ? !turn_.ours(step.now)
+                          : settings_.policy().rolling_restarts && !lock_.ours(step.now) && !skips_lock;
   if (!restart.cleared || waits_for_lock) {
     restart.drained_at.reset();
     return;
   }
 
-  if (!restart.drained_at) restart.drained_at = step.now + settings_.drain_time;
+  if (!restart.drained_at)
+    restart.drained_at = step.now + (restart.for_verdict ? settings_.turn_drain_time : settings_.drain_time);
   if (!step.due_or_wake(*restart.drained_at)) return;
 
   step.decide(Kind::stopping, "restarting the controller: " + restart.why);
   restart.stopping = awaits_ready_ = true;
   next_reason_ = restart.reason;
+  if (restart.for_verdict) verdicts_.on_restart(step.now);
   if (restart.reason == StartReason::stuck) fail(step, 1);
 }
 

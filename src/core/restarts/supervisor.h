@@ -6,6 +6,8 @@
 #include "core/restarts/checks.h"
 #include "core/restarts/restart_budget.h"
 #include "core/restarts/restart_lock.h"
+#include "core/restarts/restart_turn.h"
+#include "core/verdicts/verdicts.h"
 
 namespace leasekeeper {
 
@@ -22,9 +24,15 @@ class Supervisor {
     bool may_pause = true;  // for a pause that can wait
   };
 
-  Supervisor(const Settings& settings, const Pressure& pressure, const Checks& checks,
-             const RestartLock& lock)
-      : settings_(settings), pressure_(pressure), checks_(checks), lock_(lock), budget_(settings) {}
+  Supervisor(const Settings& settings, const Pressure& pressure, const Checks& checks, Verdicts& verdicts,
+             const RestartLock& lock, const RestartTurn& turn)
+      : settings_(settings),
+        pressure_(pressure),
+        checks_(checks),
+        verdicts_(verdicts),
+        lock_(lock),
+        turn_(turn),
+        budget_(settings) {}
 
   void on_report(Step& step, const Report& before, const Report& report);
   void on_shim_lost();
@@ -45,6 +53,7 @@ class Supervisor {
   bool wants_lock() const {
     return settings_.policy().rolling_restarts && ((restart_ && restart_->cleared) || awaits_ready_);
   }
+  RestartTurn::Need need_for_turn() const;
   bool shedding_load() const { return shedding_since_.has_value(); }
   bool draining() const { return restart_ && restart_->drained_at; }
   // SIGKILL has not removed it, as when it waits for a dead volume. It runs none of its own code again.
@@ -57,7 +66,8 @@ class Supervisor {
     StartReason reason;
     std::string why;
     Time since;
-    bool cleared = false;  // nothing but the lock holds it back
+    bool for_verdict = false;  // The replica may be serving, so it takes its turn.
+    bool cleared = false;      // nothing but the lock holds it back
     std::optional<Time> drained_at;
     bool stopping = false;
   };
@@ -76,7 +86,9 @@ class Supervisor {
   const Settings& settings_;
   const Pressure& pressure_;
   const Checks& checks_;
+  Verdicts& verdicts_;
   const RestartLock& lock_;
+  const RestartTurn& turn_;
   RestartBudget budget_;
 
   std::optional<Term> term_;
