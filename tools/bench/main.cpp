@@ -21,9 +21,10 @@ using namespace support;
 using Parts = std::vector<std::unique_ptr<Part>>;
 
 const std::vector<std::pair<std::string, std::unique_ptr<Part> (*)()>> all_parts = {
-    {"reconcile", reconcile}, {"relay", relay},   {"handover", handover}, {"takeover", takeover},
-    {"resume", resume},       {"faults", faults}, {"requests", requests}, {"footprint", footprint},
-    {"output", output},       {"growth", growth}, {"fleet", fleet},
+    {"reconcile", reconcile},     {"relay", relay},       {"cache", cache},         {"watches", watches},
+    {"connections", connections}, {"handover", handover}, {"takeover", takeover},   {"resume", resume},
+    {"faults", faults},           {"requests", requests}, {"footprint", footprint}, {"output", output},
+    {"growth", growth},           {"fleet", fleet},
 };
 
 const cli::Flags flags = {

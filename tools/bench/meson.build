@@ -2,6 +2,8 @@ bench = executable(
   'bench',
   files(
     'audit.cpp',
+    'cached.cpp',
+    'connections.cpp',
     'cost.cpp',
     'fleet.cpp',
     'group.cpp',
@@ -11,6 +13,7 @@ bench = executable(
     'output.cpp',
     'reconcile.cpp',
     'relay.cpp',
+    'relay_memory.cpp',
     'report.cpp',
     'samples.cpp',
     'succession.cpp',

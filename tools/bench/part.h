@@ -64,6 +64,9 @@ class Part {
 
 std::unique_ptr<Part> reconcile();
 std::unique_ptr<Part> relay();
+std::unique_ptr<Part> cache();
+std::unique_ptr<Part> watches();
+std::unique_ptr<Part> connections();
 std::unique_ptr<Part> handover();
 std::unique_ptr<Part> takeover();
 std::unique_ptr<Part> resume();

@@ -4,10 +4,10 @@
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <future>
 #include <list>
 #include <utility>
 
+#include "bench/cached.h"
 #include "bench/group.h"
 #include "support/operator.h"
 
@@ -16,30 +16,7 @@ namespace {
 
 using namespace support;
 
-constexpr int cached_objects = 20'000;
-const std::string cached_namespace = "cached";
-
 enum class Kind { stock, exclusive, proxy };
-
-void fill_cached_namespace(const Api& api) {
-  constexpr int writers = 8;
-  const std::string rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/" + cached_namespace;
-  api.create("/api/v1/namespaces", fmt::format(R"({{"metadata":{{"name":"{}"}}}})", cached_namespace));
-  api.create(rbac + "/roles", R"({"metadata":{"name":"read"},
-      "rules":[{"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch"]}]})");
-  api.create(rbac + "/rolebindings", R"({"metadata":{"name":"read"},"roleRef":{"kind":"Role","name":"read"},
-      "subjects":[{"kind":"Group","name":"system:serviceaccounts"}]})");
-  std::list<std::future<void>> running;
-  for (int first = 0; first < writers; ++first) {
-    running.push_back(std::async(std::launch::async, [&api, first] {
-      for (int number = first; number < cached_objects; number += writers) {
-        api.create("/api/v1/namespaces/" + cached_namespace + "/configmaps",
-                   fmt::format(R"({{"metadata":{{"name":"n{}"}},"data":{{"a":"{:x<500}"}}}})", number, ""));
-      }
-    }));
-  }
-  for (auto& one : running) one.get();
-}
 
 // One replica of the operator.
 class Operator {

@@ -1,14 +1,14 @@
-// What the relay costs, beside haproxy and `kubectl proxy`.
+// The time that the relay takes, beside haproxy. Both speak HTTP/2 on both sides.
 #include <fmt/core.h>
 
-#include <list>
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <stdexcept>
 
-#include "bench/part.h"
-#include "support/files.h"
-#include "support/operator.h"
+#include "bench/cached.h"
+#include "bench/relayed.h"
 #include "support/scratch.h"
-#include "support/tls_client.h"
 
 namespace leasekeeper::bench {
 namespace {
@@ -16,49 +16,26 @@ namespace {
 using namespace support;
 
 constexpr std::size_t gigabyte = 1'000'000'000;
-constexpr int rounds = 5;
-constexpr int small_requests = 4000;
+constexpr int rounds = 9;
+constexpr int callers = 32;
+constexpr int small_requests = 50'000;
+constexpr int cache_fills = 21;
+
+const std::string folder = "/api/v1/namespaces/n/configmaps";
 
 // It answers at once, so that the API server's own time does not drown what is measured.
-void serve(const std::string& head, const HttpServer::Send& send) {
-  if (!contains(head, "/large")) {
-    send("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 1000\r\n\r\n" +
-         std::string(1000, '\n'));
-    return;
-  }
-  // In chunks, as the API server sends a list.
-  constexpr std::size_t size = 50'000;
-  const auto chunk = fmt::format("{:x}\r\n{}\n\r\n", size, std::string(size - 1, 'x'));
-  send("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
-  for (std::size_t sent = 0; sent < gigabyte && send(chunk);) sent += size;
-  send("0\r\n\r\n");
+Words backend(const Api& api, int port) {
+  const auto root = scratch_directory("files");
+  std::filesystem::create_directories(root + folder);
+  write_file(root + folder + "/small", std::string(1000, 'x'));
+  std::filesystem::resize_file(write_file(root + folder + "/large", ""), gigabyte);
+  return {"nghttpd",
+          "--address=127.0.0.1",
+          "--htdocs=" + root,
+          std::to_string(port),
+          api.serving_certificate().key_file,
+          api.ca_file()};
 }
-
-struct Relayed {
-  Relayed(const Setting& setting, const std::string& server)
-      : site(setting.api),
-        replica(site, "a", options(setting, server)),
-        access(replica.relay_kubeconfig_path()) {}
-
-  ReplicaOptions options(const Setting& setting, const std::string& server) const {
-    const auto kubeconfig =
-        setting.api.write_kubeconfig(site.directory() + "/direct", server, setting.api.admin_token());
-    auto options = proxied({"sleep", "inf"}, Form::wrapper, {"--kubeconfig", kubeconfig});
-    options.binary = setting.binary;
-    return options;
-  }
-
-  std::string head(const std::string& path) const {
-    return fmt::format("GET {} HTTP/1.1\r\nAuthorization: Bearer {}\r\n\r\n", path, access.token);
-  }
-  double mebibytes() {
-    return static_cast<double>(memory_kib(replica.keeper().pid(), "status", "VmRSS")) / 1024;
-  }
-
-  Site site;
-  Replica replica;
-  RelayAccess access;
-};
 
 Words haproxy(const Api& api, int port, int backend_port) {
   constexpr auto config = R"(global
@@ -71,8 +48,8 @@ defaults
   timeout client 60s
   timeout server 60s
 listen relay
-  bind {} ssl crt {}
-  server backend {} ssl verify required ca-file {}
+  bind {} ssl crt {} alpn h2
+  server backend {} ssl verify required ca-file {} alpn h2
 )";
   const auto directory = scratch_directory("haproxy");
   const auto pair = write_file(directory + "/pair.pem",
@@ -82,33 +59,51 @@ listen relay
                      fmt::format(config, address(port), pair, address(backend_port), api.ca_file()))};
 }
 
+// With client-go's headers and windows, and a service account's token.
+struct Load {
+  void run(int port, const std::string& file, int requests, Samples& microseconds) const {
+    std::filesystem::remove(log);
+    const auto output = must_run({"h2load", fmt::format("--requests={}", requests),
+                                  fmt::format("--max-concurrent-streams={}", callers), "--window-bits=22",
+                                  "--header=authorization: Bearer " + token,
+                                  "--header=accept: application/vnd.kubernetes.protobuf, */*",
+                                  "--header=accept-encoding: gzip", "--log-file=" + log,
+                                  "https://" + address(port) + folder + "/" + file});
+    const auto bytes = requests * (file == "large" ? gigabyte : 1000);
+    if (!contains(output, fmt::format(" {} 2xx", requests)) ||
+        !contains(output, fmt::format("({}) data", bytes)))
+      throw std::runtime_error("requests or bytes were lost:\n" + output);
+
+    std::vector<double> times;
+    std::ifstream lines(log);
+    for (double began = 0, status = 0, time = 0; lines >> began >> status >> time;) times.push_back(time);
+    std::ranges::sort(times);
+    for (const double time : times) microseconds.add(time);
+  }
+
+  std::string token;
+  std::string log;
+};
+
 class Relay final : public Part {
  public:
   std::vector<Job> jobs() override {
-    return {{Stage::alone, "the relay's speed", [this](const Setting& setting) { race(setting); }},
-            {Stage::alone, "the relay's memory", [this](const Setting& setting) { weigh(setting); }}};
+    return {{Stage::alone, "the relay's speed", [this](const Setting& setting) { race(setting); }}};
   }
 
   void report(Report& report) const override {
     report.tables +=
-        "\n| The relay | `kubectl proxy` | haproxy | leasekeeper | To haproxy | Target |\n"
-        "| --- | --- | --- | --- | --- | --- |\n";
+        "\n| The relay's speed | haproxy | leasekeeper | Ratio | Target |\n| --- | --- | --- | --- | --- |\n";
     const auto row = [&](const char* measure, Samples Costs::*samples, const char* unit) {
       const double ratio = (ours_.*samples).median() / (haproxy_.*samples).median();
-      report.tables += fmt::format("| {} | {} | {} | {} | {:.2f}× | {} |\n", measure,
-                                   (kubectl_.*samples).text(unit), (haproxy_.*samples).text(unit),
-                                   (ours_.*samples).text(unit), ratio, must("1.5×", ratio <= 1.5));
+      report.tables += fmt::format("| {} | {} | {} | {:.2f}× | {}; {} |\n", measure,
+                                   (haproxy_.*samples).text(unit), (ours_.*samples).text(unit), ratio,
+                                   must("1.5×", ratio <= 1.5), goal("0.8×", ratio <= 0.8));
     };
     row("CPU for a request with a reply of 1 kB", &Costs::request_cpu, "µs");
     row("CPU for a GB", &Costs::gigabyte_cpu, "ms");
     row("Added to a direct request's median time", &Costs::added_median, "µs");
     row("Added to its 99th percentile", &Costs::added_p99, "µs");
-    report.tables +=
-        fmt::format("| The keeper's growth while a slow reader takes 1 GB | | | {} MiB | | {} |\n",
-                    figure(growth_), must("flat", growth_ < 2));
-    report.tables += fmt::format("| Its RSS with 0, 500 and 1,000 watches | | | {}, {} and {} MiB | | {} |\n",
-                                 figure(watching_.at(0)), figure(watching_.at(1)), figure(watching_.at(2)),
-                                 must("64 MiB", watching_.at(2) <= 64));
   }
 
  private:
@@ -116,94 +111,87 @@ class Relay final : public Part {
     Samples request_cpu, gigabyte_cpu, added_median, added_p99;
   };
 
-  static void time_requests(Request request, Samples& microseconds) {
-    request.url += "/api/v1/namespaces/n/configmaps/small";
-    for (int count = 0; count < small_requests; ++count) {
-      const Time sent = now();
-      if (fetch(request).body.size() != 1000) throw std::runtime_error("no answer from " + request.url);
-      microseconds.add(1e6 * to_seconds(now() - sent));
-    }
-  }
-
-  static void measure(const Request& base, pid_t pid, const Samples& direct, Costs& costs) {
-    Samples through;
+  static void measure(const Load& load, int port, pid_t pid, const Samples& direct, Costs& costs) {
+    Samples through, large;
     Duration before = cpu_time(pid);
-    time_requests(base, through);
+    load.run(port, "small", small_requests, through);
     costs.request_cpu.add(1e6 * to_seconds(cpu_time(pid) - before) / small_requests);
     costs.added_median.add(through.median() - direct.median());
     costs.added_p99.add(through.quantile(0.99) - direct.quantile(0.99));
 
-    std::size_t received = 0;
-    Request large = base;
-    large.url += "/api/v1/large";
-    large.timeout = 2min;
-    large.on_each_line = [&](std::string_view line) { received += line.size() + 1; };
     before = cpu_time(pid);
-    if (!fetch(large).ok() || received != gigabyte)
-      throw std::runtime_error("bytes were lost by " + base.url);
+    load.run(port, "large", 1, large);
     costs.gigabyte_cpu.add(cpu_time(pid) - before);
   }
 
   void race(const Setting& setting) {
     const Api& api = setting.api;
-    const int port = reserve_port(), haproxy_port = reserve_port(), kubectl_port = reserve_port();
-    const HttpServer backend(port, serve, api.serving_certificate());
+    const int port = reserve_port(), haproxy_port = reserve_port();
     Relayed ours(setting, "https://" + address(port));
     const auto directory = ours.site.directory();
+    const Process server({.command = backend(api, port), .log = directory + "/nghttpd.log"});
     const Process peer({.command = haproxy(api, haproxy_port, port), .log = directory + "/haproxy.log"});
-    const Process kubectl({.command = {"kubectl", "proxy", "--kubeconfig", directory + "/direct",
-                                       fmt::format("--port={}", kubectl_port)},
-                           .log = directory + "/kubectl.log"});
-    eventually("the peers listen", [&] { return connect_to(haproxy_port) && connect_to(kubectl_port); });
+    eventually("the peers listen", [&] { return connect_to(port) && connect_to(haproxy_port); });
 
-    const auto to = [&](const std::string& url) {
-      Request request = ours.access.request("GET", "");
-      request.url = url;
-      request.ca_file = api.ca_file();
-      return request;
-    };
+    // As in a pod, the caller's token is the keeper's own.
+    const Load load{ours.site.token(), directory + "/times"};
+    api.write_kubeconfig(directory + "/direct", "https://" + address(port), load.token);
     for (int round = 0; round < rounds; ++round) {
       Samples direct;
-      time_requests(to("https://" + address(port)), direct);
-      measure(ours.access.request("GET", ""), ours.replica.keeper().pid(), direct, ours_);
-      measure(to("https://" + address(haproxy_port)), peer.pid(), direct, haproxy_);
-      measure(to("http://" + address(kubectl_port)), kubectl.pid(), direct, kubectl_);
+      load.run(port, "small", small_requests, direct);
+      measure(load, ours.access.port, ours.pid(), direct, ours_);
+      measure(load, haproxy_port, peer.pid(), direct, haproxy_);
     }
   }
 
-  void weigh(const Setting& setting) {
-    const int port = reserve_port();
-    const HttpServer backend(port, serve, setting.api.serving_certificate());
-    Relayed listing(setting, "https://" + address(port));
-    TlsClient reader(listing.access.port);
-    reader.send(listing.head("/api/v1/small")).read_until("\n\n\n");
-    const double before = listing.mebibytes();
-    reader.send(listing.head("/api/v1/large"));
-    for (int piece = 0; piece < 100; ++piece) {
-      sleep_for(100ms);
-      growth_ = std::max(growth_, listing.mebibytes() - before);
-      reader.skip(gigabyte / 100);
-    }
+  Costs ours_, haproxy_;
+};
 
-    Relayed watching(setting, setting.api.url());
-    std::list<TlsClient> watches;
-    for (const std::size_t count : {0, 500, 1000}) {
-      while (watches.size() < count) {
-        const auto head = watching.head(watching.site.path("configmaps") + "?watch=1&resourceVersion=0");
-        if (!contains(watches.emplace_back(watching.access.port).send(head).read_until("\r\n\r\n"), " 200 "))
-          throw std::runtime_error("a watch was refused");
-      }
-      watching_.push_back(watching.mebibytes());
+class CacheFill final : public Part {
+ public:
+  void prepare(const Setting& setting) override { fill_cached_namespace(setting.api); }
+
+  std::vector<Job> jobs() override {
+    return {{Stage::alone, "filling a cache", [this](const Setting& setting) { fill(setting); }}};
+  }
+
+  void report(Report& report) const override {
+    const double ratio = relayed_.median() / direct_.median();
+    report.tables += fmt::format(
+        "\n| An operator with 20,000 cached objects | Direct | Through the relay | Ratio | Target |\n"
+        "| --- | --- | --- | --- | --- |\n| From its start to its first reconcile | {} | {} | {:.2f}× | {}; "
+        "{} |\n",
+        direct_.text("ms"), relayed_.text("ms"), ratio, must("1.15×", ratio <= 1.15),
+        goal("1.03×", ratio <= 1.03));
+  }
+
+ private:
+  void fill(const Setting& setting) {
+    Relayed ours(setting, setting.api.url());
+    Site& site = ours.site;
+    install_widgets(site, false);
+    const auto time = [&](const std::string& kubeconfig, Samples& samples) {
+      const auto before = site.record().runs().size();
+      const Time began = now();
+      const Process process(
+          {.command = widget_operator(site, {"--leader-elect=false", "--also-cache=" + cached_namespace}),
+           .log = site.directory() + "/operator.log",
+           .environment = {{"KUBECONFIG", kubeconfig}, {"POD_NAME", "a"}}});
+      eventually("the operator reconciles", [&] { return site.record().runs().size() > before; });
+      samples.add(site.record().runs().back().start.time - began);
+    };
+    for (int round = 0; round < cache_fills; ++round) {
+      time(site.directory() + "/direct", direct_);
+      time(ours.replica.relay_kubeconfig_path(), relayed_);
     }
   }
 
-  Costs ours_, haproxy_, kubectl_;
-  double growth_ = 0;
-  std::vector<double> watching_;
+  Samples direct_, relayed_;
 };
 
 }  // namespace
 
 std::unique_ptr<Part> relay() { return std::make_unique<Relay>(); }
+std::unique_ptr<Part> cache() { return std::make_unique<CacheFill>(); }
 
 }  // namespace leasekeeper::bench
