@@ -1,5 +1,6 @@
 #include "relay/api_call.h"
 
+#include <fmt/core.h>
 #include <openssl/crypto.h>
 
 #include <utility>
@@ -206,7 +207,7 @@ void ApiCall::land() {
 
 std::string ApiCall::credentials() const {
   if (lent_) return route().own_headers;
-  return request.authorization.empty() ? "" : "Authorization: " + request.authorization + "\r\n";
+  return request.authorization.empty() ? "" : fmt::format("Authorization: {}\r\n", request.authorization);
 }
 
 // The response

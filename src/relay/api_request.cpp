@@ -11,7 +11,21 @@
 namespace leasekeeper::relay {
 namespace {
 
-std::optional<std::string_view> parameter(const std::vector<std::string>& query, std::string_view name) {
+using Parts = std::vector<std::string_view>;
+
+// As split(), but with no copies, since this is done for every request.
+Parts parts_of(std::string_view text, char separator) {
+  Parts parts;
+  if (!text.empty()) parts.reserve(8);
+  while (!text.empty()) {
+    const auto part = text.substr(0, text.find(separator));
+    if (!part.empty()) parts.push_back(part);
+    text.remove_prefix(std::min(part.size() + 1, text.size()));
+  }
+  return parts;
+}
+
+std::optional<std::string_view> parameter(const Parts& query, std::string_view name) {
   for (const std::string_view one : query) {
     const auto equals = std::min(one.find('='), one.size());
     if (one.substr(0, equals) == name) return one.substr(std::min(equals + 1, one.size()));
@@ -53,21 +67,21 @@ std::string collection_of(std::string_view path, const std::vector<std::string>&
 // [watch/][namespaces/NS/]RESOURCE[/NAME[/SUBRESOURCE]].
 ApiRequest classify(std::string_view method, std::string_view target, bool upgrade) {
   const auto mark = std::min(target.find('?'), target.size());
-  const auto query = split(target.substr(std::min(mark + 1, target.size())), '&');
-  const auto path = split(target.substr(0, mark), '/');
+  const auto query = parts_of(target.substr(std::min(mark + 1, target.size())), '&');
+  const auto path = parts_of(target.substr(0, mark), '/');
   const std::size_t prefix = path.empty() ? 0 : path[0] == "api" ? 2 : path[0] == "apis" ? 3 : path.size();
   auto rest = std::span(path).subspan(std::min(prefix, path.size()));
 
   const bool watch_in_path = !rest.empty() && rest[0] == "watch";
   bool watch = watch_in_path;
   if (watch) rest = rest.subspan(1);
-  std::string namespace_name;
+  std::string_view namespace_name;
   if (rest.size() > 2 && rest[0] == "namespaces") {
     namespace_name = rest[1];
     rest = rest.subspan(2);
   }
   watch |= rest.size() == 1 && is_on(parameter(query, "watch"));
-  const std::string_view subresource = rest.size() > 2 ? std::string_view(rest[2]) : "";
+  const std::string_view subresource = rest.size() > 2 ? rest[2] : "";
 
   const bool connects = upgrade && !watch;  // a watch over a WebSocket is still a watch
   ApiRequest request{.verb = connects ? "connect" : verb_of(method, rest.size() != 1, watch),

@@ -29,6 +29,7 @@ void Head::add(std::string_view name, std::string_view value) {
   } else if (same_name(name, "expect")) {
     expects_continue = true;
   } else if (std::ranges::none_of(of_one_hop, [&](auto other) { return same_name(name, other); })) {
+    if (lines.empty()) lines.reserve(256);
     lines.append(name).append(": ").append(value).append("\r\n");
   }
 }

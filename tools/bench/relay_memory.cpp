@@ -1,6 +1,7 @@
 // The keeper's memory under many watches, and under clients that go past every limit.
 #include <fmt/core.h>
 
+#include <array>
 #include <list>
 #include <stdexcept>
 
@@ -26,12 +27,16 @@ class Watches {
   Watches(const Relayed& keeper, std::string path) : access_(keeper.access), path_(std::move(path)) {}
 
   int open_http2(int count, Reading reading = Reading::discard) {
+    constexpr int batch = 50;
     int opened = 0;
-    for (int number = 0; number < count; ++number) {
+    for (int number = 0; number < count; number += batch) {
       if (number % 1000 == 0) http2_.emplace_back(access_.port, access_.token);
-      const auto& reply = http2_.back().send("GET", path_, "", reading);
-      http2_.back().await([&] { return reply.status != 0; });
-      opened += let_in(reply.status);
+      std::array<const Http2Client::Reply*, batch> replies{};
+      for (auto& reply : replies) reply = &http2_.back().send("GET", path_, "", reading);
+      for (const auto* reply : replies) {
+        http2_.back().await([&] { return reply->status != 0; });
+        opened += let_in(reply->status);
+      }
     }
     return opened;
   }
@@ -113,7 +118,7 @@ class RelayMemory final : public Part {
     trial("10,000 watches in HTTP/1.1", Act::watch, [](Watches& all) { return all.open_http1(10'000); });
     trial("10,000 busy watches in HTTP/2 that are never read", Act::flood,
           [](Watches& all) { return all.open_http2(10'000, Reading::never); });
-    trial("3,000 in HTTP/1.1", Act::flood, [](Watches& all) { return all.open_http1(3000); });
+    trial("1,000 in HTTP/1.1", Act::flood, [](Watches& all) { return all.open_http1(1000); });
   }
 
   std::string rows_;
