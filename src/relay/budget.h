@@ -29,10 +29,11 @@ struct Budget {
 
   static constexpr std::size_t most_fixed = 64 << 20;
   static constexpr std::size_t most_held = 32 << 20;
+  static constexpr std::size_t most_widened = most_held / 2;
 
   // Measured, and rounded up.
   static constexpr std::size_t exchange_cost = 2 << 10;
-  static constexpr std::size_t socket_cost = 24 << 10;
+  static constexpr std::size_t socket_cost = 20 << 10;
   static constexpr std::size_t handshake_cost = 32 << 10;
   static constexpr std::size_t http2_cost = 48 << 10;
 
@@ -42,9 +43,9 @@ struct Budget {
 
   std::size_t most_sockets = 0;
   std::size_t sockets = 0;
-  std::size_t fixed = 0;  // bytes that connections and exchanges cost by being there
-  std::size_t held = 0;   // bytes on their way through. Past the limit, whoever holds the most is cut off.
-  std::size_t wide_windows = 0;
+  std::size_t fixed = 0;    // bytes that connections and exchanges cost by being there
+  std::size_t held = 0;     // bytes on their way through. Past the limit, whoever holds the most is cut off.
+  std::size_t widened = 0;  // the sum of the HTTP/2 windows that have grown
 };
 
 }  // namespace leasekeeper::relay

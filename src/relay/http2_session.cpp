@@ -133,6 +133,8 @@ Http2Session::Http2Session(Role role, Budget& budget, const std::vector<nghttp2_
   nghttp2_option_set_no_auto_window_update(options, 1);
   nghttp2_option_set_no_closed_streams(options, 1);
   nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1);  // as Go has none
+  // A controller may cancel thousands of watches at once, and the API server would let it.
+  nghttp2_option_set_stream_reset_rate_limit(options, 100'000, 100'000);
   nghttp2_option_set_max_send_header_block_length(options, 4 * longest_head);
 
   nghttp2_session* made = nullptr;

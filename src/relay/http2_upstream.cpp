@@ -5,11 +5,11 @@
 namespace leasekeeper::relay {
 namespace {
 
-// What the server may send that the client has not taken. The first is all that an unread watch costs, and
-// the second fills a link of 50 ms at 40 MB/s.
-constexpr std::size_t narrow_window = 32 << 10;
-constexpr std::size_t wide_window = 2 << 20;
-constexpr std::size_t most_wide_windows = Budget::most_held / 2 / wide_window;
+// A window is what the server may send that the client has not taken. The narrowest is all that an unread
+// watch costs, and the widest fills a link of 50 ms at 40 MB/s.
+constexpr std::size_t narrowest = 32 << 10;
+constexpr std::size_t widest = 2 << 20;
+constexpr std::size_t growth = 4;
 
 constexpr Duration idle_limit = 80s;     // the API server closes a connection after 90
 constexpr Duration slow_reply = 1s;      // after which a ping asks whether it is the connection
@@ -19,9 +19,8 @@ constexpr Duration shortest_doubt = 2s;  // after which another connection is tr
 
 Http2Upstream::Http2Upstream(Scheduler& scheduler, Budget& budget, std::unique_ptr<Socket> socket)
     : Upstream(scheduler, std::move(socket)),
-      Http2Session(
-          Role::client, budget,
-          {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, narrow_window}}),
+      Http2Session(Role::client, budget,
+                   {{NGHTTP2_SETTINGS_ENABLE_PUSH, 0}, {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, narrowest}}),
       budget_(budget) {}
 
 bool Http2Upstream::has_room() const {
@@ -97,10 +96,26 @@ void Http2Upstream::update(StreamId id, Stream& stream) {
   const Exchange& exchange = *stream.exchange;
   if (exchange.over()) return reset(id, stream, NGHTTP2_CANCEL);
   resume(id, stream);
-  if (stream.received >= narrow_window / 2 && exchange.download.empty() &&
-      budget_.wide_windows < most_wide_windows)
-    wide_.try_emplace(id, budget_.wide_windows, 1);
-  open_window(id, wide_.contains(id) ? wide_window : narrow_window, exchange.download);
+  // The client takes all that comes, and much comes, so it may be the window that holds the server back.
+  const auto current = window(id);
+  if (stream.received >= current / 2 && exchange.download.empty() && current < widest &&
+      budget_.widened + growth * current <= Budget::most_widened) {
+    wide_.try_emplace(id, budget_.widened).first->second.set(growth * current);
+  }
+  open_window(id, window(id), exchange.download);
+}
+
+std::size_t Http2Upstream::window(StreamId id) const {
+  const auto found = wide_.find(id);
+  return found == wide_.end() ? narrowest : found->second.amount();
+}
+
+// A stream that has slowed down starts from the narrowest again, so that another can have the room.
+void Http2Upstream::narrow_windows() {
+  for (auto& [id, stream] : streams_) {
+    if (std::exchange(stream.received, 0) < window(id) / growth / 2 && stream.exchange->download.empty())
+      wide_.erase(id);
+  }
 }
 
 void Http2Upstream::ping() {
@@ -127,10 +142,7 @@ void Http2Upstream::end_watches(const std::string& why) {
 }
 
 void Http2Upstream::check_limits(Time time) {
-  for (auto& [id, stream] : streams_) {
-    if (std::exchange(stream.received, 0) < narrow_window / 2 && stream.exchange->download.empty())
-      wide_.erase(id);
-  }
+  narrow_windows();
   if (!streams_.empty()) used_at_ = time;
   if (time >= used_at_ + idle_limit) return close("it was idle");
 
@@ -138,8 +150,9 @@ void Http2Upstream::check_limits(Time time) {
   if (silent >= ping_after || time - slow_reply >= asked_at_) ping();
   if (time - ping_limit < pinged_at_) return;
   if (overtaken_ || silent >= dead_limit) return close("a ping had no answer");
-  // The watches will be opened again at once, and must not come back to this connection.
-  if (silent >= quiet_limit && !std::exchange(retired, true)) end_watches("a ping had no answer");
+  if (silent < quiet_limit) return;
+  retired = true;  // so that the watches do not come back to it
+  end_watches("a ping had no answer");
 }
 
 void Http2Upstream::let_go(const std::string& why) {

@@ -32,11 +32,13 @@ class Http2Upstream final : public Upstream, private Http2Session {
   void on_close(StreamId id, const Stream& stream, std::uint32_t error) override;
   void update(StreamId id, Stream& stream) override;
 
+  std::size_t window(StreamId id) const;
+  void narrow_windows();
   void ping();
   void end_watches(const std::string& why);
 
   Budget& budget_;
-  std::map<StreamId, Charge> wide_;  // the streams that have a wide window, for as long as they move much
+  std::map<StreamId, Charge> wide_;  // the windows that are wider than the narrowest
   std::uint64_t writes_end_ = 0;     // where on the wire the last frame of a write ends
   Time used_at_ = now();
   Time asked_at_ = never;   // the first request since anything was heard

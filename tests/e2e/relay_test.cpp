@@ -2,9 +2,12 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <future>
 #include <list>
+#include <thread>
 
 #include "e2e/proxied.h"
+#include "support/http2.h"
 #include "support/tls_client.h"
 
 namespace leasekeeper::support {
@@ -109,6 +112,53 @@ TEST_CASE("relay: malformed and huge and stalled requests are refused and delay 
   const auto write = fetch(relay.request("DELETE", widgets_path(site) + "/busy"));
   CHECK(write.status == 503);
   CHECK(contains(write.body, "no permit"));
+}
+
+TEST_CASE("relay: a client that keeps it busy delays no renewal or pause") {
+  WidgetSite site;
+  Replica a(site, "a", proxied(widget_operator(site)));
+  const Run first = a.await_run(1);
+  const RelayAccess relay(a.relay_kubeconfig_path());
+  // The relay refuses these by itself, so the load is not on the API server that other cases share.
+  std::atomic<int> refused = 0;
+  const std::jthread load([&](const std::stop_token& stop) {
+    for (const Time end = now() + patience; !stop.stop_requested() && now() < end;) {
+      Http2Client client(relay.port, relay.token);
+      for (int count = 0; count < 900; ++count) client.send("OPTIONS", "*");
+      refused += client.fetch("OPTIONS", "*").status == 400 ? 900 : 0;
+    }
+  });
+  site.await_renewals(8);
+  CHECK(refused > 0);
+  CHECK(a.decisions("Paused") == 0);
+
+  a.proxy().refuse();
+  const Time cut_off = now();
+  EVENTUALLY(stopped(first.pid()));
+  CHECK(now() - cut_off < site.timings().lease_duration);
+}
+
+// The API server sends a GOAWAY after each request that it cannot authenticate.
+TEST_CASE("relay: a stranger's GOAWAYs cost the controller no write and no watch") {
+  Relayed relayed;
+  const auto path = relayed.site.path("configmaps");
+  // With the keeper's token and not the lent one, it shares the stranger's connections.
+  const auto& token = relayed.site.api().admin_token();
+  Http2Client watcher(relayed.relay->port, token);
+  const auto& watch = watcher.send("GET", path + "?watch=1&resourceVersion=0");
+  watcher.await([&] { return watch.status == 200; });
+
+  constexpr int writes = 40;
+  auto stranger = std::async(std::launch::async, [&] {
+    for (int count = 0; count < writes; ++count) fetch(relayed.relay->request("GET", path, "", "wrong"));
+  });
+  for (int count = 0; count < writes; ++count) {
+    const auto object = fmt::format(R"({{"metadata":{{"name":"n{}"}}}})", count);
+    CHECK(fetch(relayed.relay->request("POST", path, object, token)).status == 201);
+  }
+  stranger.get();
+  CHECK(relayed.a.proxy().connections_accepted() > writes / 2);
+  watcher.await([&] { return contains(watch.body, fmt::format(R"("n{}")", writes - 1)); });
 }
 
 TEST_CASE("relay: a request that may have arrived is never sent twice") {

@@ -116,8 +116,8 @@ class RelayMemory final : public Part {
     using Act = Http2Server::Act;
     trial("40,000 watches in HTTP/2", Act::watch, [](Watches& all) { return all.open_http2(40'000); });
     trial("10,000 watches in HTTP/1.1", Act::watch, [](Watches& all) { return all.open_http1(10'000); });
-    trial("10,000 busy watches in HTTP/2 that are never read", Act::flood,
-          [](Watches& all) { return all.open_http2(10'000, Reading::never); });
+    trial("40,000 busy watches in HTTP/2 that are never read", Act::flood,
+          [](Watches& all) { return all.open_http2(40'000, Reading::never); });
     trial("1,000 in HTTP/1.1", Act::flood, [](Watches& all) { return all.open_http1(1000); });
   }
 
