@@ -108,6 +108,17 @@ SCENARIO("a long Retry-After does not hold back the last attempts to renew") {
   check_undisturbed(cluster, 0);
 }
 
+SCENARIO("a paused holder knocks less often as refusals last") {
+  auto& holder = cluster.start(1);
+  cluster.set_weather({.refused = true});
+  cluster.world.run_for(80s);
+  const int before = holder.line.requests();
+  cluster.endure({.refused = true}, 30s);
+  CHECK(holder.line.requests() - before <= 30);
+  EVENTUALLY(cluster, holder.shim.works(), 3s);
+  check_undisturbed(cluster, 1);
+}
+
 SCENARIO("a standby obeys Retry-After") {
   cluster.start(2);
   auto& line = cluster.machines[1].line;
