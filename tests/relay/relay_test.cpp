@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <array>
 #include <csignal>
 #include <list>
 #include <mutex>
+#include <random>
 
 #include "kube/fixtures.h"
 #include "relay/budget.h"
@@ -267,6 +269,47 @@ TEST_CASE("relay: a write that is still on the node when it is given up never ar
   rig.server->hear();
   eventually("the connection is reset", [&] { return rig.server->open_connections == 0; });
   CHECK(rig.arrived("/write") == 0);
+}
+
+// Mostly for the sanitizers.
+TEST_CASE("relay: a storm of resets, GOAWAYs, paused readers and fences leaves nothing behind") {
+  Rig rig(20);
+  std::mt19937 random(1);
+  const std::vector<std::string> paths = {"/",     "/",      watch,     watch + "&flood", "/flood",
+                                          "/hang", "/break", "/refuse", "/go-away",       "/close"};
+  std::array<std::optional<Http2Client>, 3> clients;
+  std::array<std::optional<TlsClient>, 5> older;
+  std::array<const Http2Client::Reply*, 3> last{};
+  for (int step = 0; step < 1500; ++step) {
+    const auto& path = paths[random() % paths.size()];
+    const std::string body(random() % 2 * (random() % 100'000), 'x');
+    const auto* method = body.empty() ? "GET" : "POST";
+    const auto which = random() % clients.size();
+    auto& client = clients.at(which);
+    if (!client || random() % 100 == 0) {
+      client.emplace(rig.port);
+      last.at(which) = nullptr;
+    }
+    if (const auto choice = random() % 20; choice == 0) {
+      rig.relay->perform(WriteGate{.admit_until = never, .abort_at = random() % 2 == 0 ? now() : never});
+    } else if (choice < 3) {
+      const auto request =
+          fmt::format("{} {} HTTP/1.1\r\nContent-Length: {}\r\n\r\n{}", method, path, body.size(), body);
+      older.at(random() % older.size()).emplace(rig.port).send(request.substr(0, 1 + random() % 30'000));
+    } else if (choice < 7 && last.at(which) != nullptr) {
+      client->cancel(*last.at(which));
+    } else {
+      last.at(which) = &client->send(method, path, body, Reading::never);
+    }
+    if (step % 8 == 0) client->poll();
+  }
+
+  for (auto& client : clients) client.reset();
+  for (auto& client : older) client.reset();
+  rig.relay->perform(WriteGate{.abort_at = now(), .drain = 1});
+  eventually("every stream is closed", [&] { return rig.drained && rig.server->open_streams == 0; });
+  eventually("the relay serves", [&] { return Http2Client(rig.port).fetch("GET", "/").status == 200; });
+  CHECK(rig.arrived("/close") > 10);
 }
 
 TEST_CASE("relay: when too much is unread, watches are ended and the rest goes on") {
