@@ -318,16 +318,16 @@ TEST_CASE("relay: when too much is unread, watches are ended and the rest goes o
   const auto& quiet = reader.send("GET", watch);
   reader.await([&] { return quiet.received > 0; });
 
-  constexpr int each = 750;  // of 32 KiB
+  constexpr int each = 800;  // of which the relay holds 16 KiB at least
   std::list<Http2Client> paused;
-  for (int count = 0; count < 2 * each; ++count) {
+  for (int count = 0; count < 3 * each; ++count) {
     if (count % each == 0) paused.emplace_back(rig.port).fetch("GET", "/");
     paused.back().send("GET", watch + "&flood", "", Reading::never);
   }
   reader.await([&] {
     for (auto& client : paused) client.poll();
-    return rig.arrived(watch + "&flood") == 2 * each &&
-           rig.server->open_streams <= int{Budget::most_held / (32 << 10)};
+    return rig.arrived(watch + "&flood") == 3 * each &&
+           rig.server->open_streams <= int{Budget::most_held / (16 << 10)};
   });
   CHECK(reader.fetch("GET", "/").status == 200);
   CHECK_FALSE(quiet.over);
