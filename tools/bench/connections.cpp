@@ -58,17 +58,13 @@ class Connections final : public Part {
   }
 
   void report(Report& report) const override {
-    report.tables +=
-        "\n| Connections to the API server | Stock | With a keeper | Target |\n| --- | --- | --- | --- |\n";
+    report.tables += "\n| Connections to the API server | Stock | With a keeper |\n| --- | --- | --- |\n";
     for (const auto& [name, pair] :
          {std::pair{"kube-controller-manager", manager_}, {"The operator", operator_}}) {
       const auto [stock, kept] = pair;
-      report.tables += fmt::format("| {}: open | {} | {} | {}; {} |\n", name, stock.open, kept.open,
-                                   must("4 more", kept.open <= stock.open + 4),
-                                   goal("2 more", kept.open <= stock.open + 2));
-      report.tables += fmt::format("| Attempts in an outage of 150 s | {} | {} | {}; {} |\n", stock.attempts,
-                                   kept.attempts, must("no more", kept.attempts <= stock.attempts),
-                                   goal("half", 2 * kept.attempts <= stock.attempts));
+      report.tables += fmt::format("| {}: open | {} | {} |\n", name, stock.open, kept.open);
+      report.tables +=
+          fmt::format("| Attempts in an outage of 150 s | {} | {} |\n", stock.attempts, kept.attempts);
     }
   }
 

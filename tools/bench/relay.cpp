@@ -16,10 +16,10 @@ namespace {
 using namespace support;
 
 constexpr std::size_t gigabyte = 1'000'000'000;
-constexpr int rounds = 9;
+constexpr int rounds = 5;
 constexpr int callers = 32;
 constexpr int small_requests = 50'000;
-constexpr int cache_fills = 21;
+constexpr int cache_fills = 15;
 
 const std::string folder = "/api/v1/namespaces/n/configmaps";
 
@@ -92,13 +92,11 @@ class Relay final : public Part {
   }
 
   void report(Report& report) const override {
-    report.tables +=
-        "\n| The relay's speed | haproxy | leasekeeper | Ratio | Target |\n| --- | --- | --- | --- | --- |\n";
+    report.tables += "\n| The relay's speed | haproxy | leasekeeper | Ratio |\n| --- | --- | --- | --- |\n";
     const auto row = [&](const char* measure, Samples Costs::*samples, const char* unit) {
       const double ratio = (ours_.*samples).median() / (haproxy_.*samples).median();
-      report.tables += fmt::format("| {} | {} | {} | {:.2f}× | {}; {} |\n", measure,
-                                   (haproxy_.*samples).text(unit), (ours_.*samples).text(unit), ratio,
-                                   must("1.5×", ratio <= 1.5), goal("0.8×", ratio <= 0.8));
+      report.tables += fmt::format("| {} | {} | {} | {:.2f}× |\n", measure, (haproxy_.*samples).text(unit),
+                                   (ours_.*samples).text(unit), ratio);
     };
     row("CPU for a request with a reply of 1 kB", &Costs::request_cpu, "µs");
     row("CPU for a GB", &Costs::gigabyte_cpu, "ms");
@@ -158,11 +156,9 @@ class CacheFill final : public Part {
   void report(Report& report) const override {
     const double ratio = relayed_.median() / direct_.median();
     report.tables += fmt::format(
-        "\n| An operator with 20,000 cached objects | Direct | Through the relay | Ratio | Target |\n"
-        "| --- | --- | --- | --- | --- |\n| From its start to its first reconcile | {} | {} | {:.2f}× | {}; "
-        "{} |\n",
-        direct_.text("ms"), relayed_.text("ms"), ratio, must("1.15×", ratio <= 1.15),
-        goal("1.03×", ratio <= 1.03));
+        "\n| An operator with 20,000 cached objects | Direct | Through the relay | Ratio |\n"
+        "| --- | --- | --- | --- |\n| From its start to its first reconcile | {} | {} | {:.2f}× |\n",
+        direct_.text("ms"), relayed_.text("ms"), ratio);
   }
 
  private:

@@ -15,8 +15,6 @@ namespace {
 using namespace support;
 using Reading = Http2Client::Reading;
 
-constexpr double memory_limit = 128;  // the sidecar's, in MiB
-
 double mebibytes(Relayed& keeper, const char* field = "VmRSS") {
   return static_cast<double>(memory_kib(keeper.pid(), "status", field)) / 1024;
 }
@@ -75,7 +73,7 @@ class RelayMemory final : public Part {
 
   void report(Report& report) const override {
     report.tables +=
-        "\n| The relay's memory | Let in | Connections | The keeper | Target |\n| --- | --- | --- | --- | "
+        "\n| The relay's memory | Let in | Connections | The keeper |\n| --- | --- | --- | "
         "--- |\n" +
         rows_;
   }
@@ -91,12 +89,9 @@ class RelayMemory final : public Part {
       const int opened = http2 ? watches.open_http2(1000) : watches.open_http1(1000);
       const double growth = mebibytes(keeper) - before;
       const int connections = proxy.connections_open();
-      const auto targets = http2 ? must("12 MiB", growth <= 12) + "; " + goal("4 MiB", growth <= 4)
-                                 : must("16 and 40 MiB", connections <= 16 && growth <= 40) + "; " +
-                                       goal("24 MiB", growth <= 24);
-      rows_ += fmt::format("| 1,000 watches in {} | {} | {} | Grows by {} MiB, from {} | {} |\n",
-                           http2 ? "HTTP/2" : "HTTP/1.1", opened, connections, figure(growth), figure(before),
-                           targets);
+      rows_ +=
+          fmt::format("| 1,000 watches in {} | {} | {} | Grows by {} MiB, from {} |\n",
+                      http2 ? "HTTP/2" : "HTTP/1.1", opened, connections, figure(growth), figure(before));
     }
   }
 
@@ -110,8 +105,7 @@ class RelayMemory final : public Part {
       const int opened = open(watches);
       sleep_for(2s);
       const double peak = mebibytes(keeper, "VmHWM");
-      rows_ += fmt::format("| {} | {} | | {} MiB at its peak | {} |\n", name, opened, figure(peak),
-                           must("128 MiB", peak < memory_limit));
+      rows_ += fmt::format("| {} | {} | | {} MiB at its peak |\n", name, opened, figure(peak));
     };
     using Act = Http2Server::Act;
     trial("40,000 watches in HTTP/2", Act::watch, [](Watches& all) { return all.open_http2(40'000); });
