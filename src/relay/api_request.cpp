@@ -49,7 +49,7 @@ std::string_view verb_of(std::string_view method, bool named, bool watch) {
 constexpr std::size_t longest_collection = 512;
 
 // Empty for a wait for one object, and for one with so long a selector that it is not worth remembering.
-std::string collection_of(std::string_view path, const std::vector<std::string>& query) {
+std::string collection_of(std::string_view path, const Parts& query) {
   if (parameter(query, "fieldSelector").value_or("").find("metadata.name%3D") != std::string::npos ||
       parameter(query, "fieldSelector").value_or("").find("metadata.name=") != std::string::npos)
     return "";
