@@ -104,6 +104,20 @@ TEST_CASE("verdict: a controller with no election is restarted too, unless the k
   CHECK(b.replica.decisions("Observed") == 1);
 }
 
+TEST_CASE("verdict: a loop of watches ends at a 410") {
+  Site site(shared_api(), controllers_rights());
+  install_widgets(site, false);  // whose history begins after version 1
+  constexpr auto script =
+      R"(for version in 0 0 1; do kubectl get --raw "$0?watch=1&timeoutSeconds=1&resourceVersion=$version"; done
+                             exec sleep 600)";
+  const Replica a(site, "a",
+                  proxied({"sh", "-c", script, widgets_path(site)}, Form::wrapper, {"--stuck-after=2s"}));
+  EVENTUALLY(contains(a.log(), R"("code":410)"));
+  THROUGHOUT(6s, verdicts(a, "informer-died") == 0);  // It has missed nothing yet.
+  site.api().remove(widgets_path(site) + "/busy");
+  EVENTUALLY(restarts(a) == 1);
+}
+
 TEST_CASE("verdict: a k0s component does not come back when the Lease is won again") {
   Site site(shared_api(), controllers_rights());
   Replica a(site, "a", stand_in(site, "component", survivor));
