@@ -1,5 +1,7 @@
 #include "relay/api_request.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <optional>
 #include <span>
@@ -54,9 +56,9 @@ std::string collection_of(std::string_view path, const Parts& query) {
       parameter(query, "fieldSelector").value_or("").find("metadata.name=") != std::string::npos)
     return "";
   std::string collection(path);
-  for (const std::string name : {"fieldSelector", "labelSelector"}) {
+  for (const auto* name : {"fieldSelector", "labelSelector"}) {
     if (const auto value = parameter(query, name); value && !value->empty())
-      collection = kube::with_query(collection, name + "=" + std::string(*value));
+      collection = kube::with_query(collection, fmt::format("{}={}", name, *value));
   }
   return collection.size() <= longest_collection ? collection : "";
 }

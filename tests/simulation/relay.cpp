@@ -80,7 +80,7 @@ void Relay::respond(const Respond& respond) {
       request.write->base->version = respond.rebase;
       request.write->annotations[annotation::reported_by] = "";
     }
-    return pass_on(std::move(request));
+    return pass_on(request);
   }
 
   LeaseReply reply{Outcome::conflict};
@@ -95,7 +95,7 @@ void Relay::respond(const Respond& respond) {
   world_.after(hop, [done = request.done, reply] { done(reply, false); });
 }
 
-void Relay::pass_on(Request request) {
+void Relay::pass_on(const Request& request) {
   const auto finish = [this, request, life = keeper_.life(),
                        over = std::make_shared<bool>()](const LeaseReply& reply) {
     if (life != keeper_.life() || std::exchange(*over, true)) return;

@@ -50,7 +50,7 @@ class Relay {
 
   void respond(const Respond& respond);
   void look(CallId id);
-  void pass_on(Request request);
+  void pass_on(const Request& request);
   void send(const std::string& lease, const std::optional<LeaseWrite>& write,
             const std::function<void(LeaseReply)>& done);
   void drop(std::uint64_t request);
