@@ -1,6 +1,7 @@
 // The label on a real kubelet, at client-go's default timings.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <future>
 
@@ -249,6 +250,42 @@ TEST_CASE("label: adoption, an upgrade, an outage, crashes of the keeper, a stuc
   });
   widgets.await_leader();
   REQUIRE(widgets.overlaps() == "");
+}
+
+TEST_CASE("label: replicas that have gone deaf are restarted by the kubelet, one at a time") {
+  const Fleet fleet;
+  Fleet::install("charts/leasekeeper", "leasekeeper-account");
+  Workload gateways;
+  auto& site = gateways.site();
+  site.grant(lease_right({"get", "create", "update"}));
+  site.grant({"", "configmaps", {"watch"}});
+  gateways.create(
+      "operator",
+      operator_in_pod(site) + Words{"--stand-in=deaf", "--bare", "--survives-loss", "'--serve=:8080'"}, 0, "",
+      "readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}");
+  gateways.kubectl(
+      {"patch", "deployment/controller", R"(--patch={"spec":{"replicas":2,"template":{"metadata":{
+    "labels":{"leasekeeper.io/inject":"true"},"annotations":{"leasekeeper.io/stuck-after":"2s"}}}}})"});
+  gateways.await_rollout();
+  gateways.await_holder();
+
+  // Go takes in 4 MiB of a stream that is not read.
+  const auto map = fmt::format(R"({{"metadata":{{"generateName":"big-"}},"data":{{"a":"{}"}}}})",
+                               std::string(900 << 10, 'x'));
+  for (int count = 0; count < 4; ++count) site.api().create(site.path("configmaps"), map);
+  site.api().remove(site.path("configmaps"));
+
+  bool drained = false;
+  const auto both_restarted = [&] {
+    const auto pods = gateways.pods();
+    REQUIRE(std::ranges::any_of(pods, &Pod::ready));
+    for (const auto& pod : pods)
+      drained |= !pod.ready() && pod.container("controller")["ready"].boolean() == true &&
+                 pod.restarts("controller") == 0;
+    return std::ranges::all_of(pods, [](const Pod& pod) { return pod.restarts("controller") == 1; });
+  };
+  eventually("both have been restarted", both_restarted, 2min);
+  CHECK(drained);
 }
 
 }  // namespace
