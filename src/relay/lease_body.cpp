@@ -174,7 +174,8 @@ LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_ty
   if (content_type.starts_with("application/json-patch")) return not_understood("it is a JSON patch");
   // An unforced apply would conflict with the keeper's writes after a rollback.
   if (applies && !request.forced) return not_understood("it is an apply without force");
-  if (!spec || (request.verb == "patch" && spec.members().empty()) || !kube::lease_name_problem(result.name).empty())
+  if (!spec || (request.verb == "patch" && spec.members().empty()) ||
+      !kube::lease_name_problem(result.name).empty())
     return not_understood("it holds no Lease's name and spec");
   if (!spec["strategy"].text().empty()) return not_understood("it uses coordinated leader election");
 
