@@ -230,6 +230,7 @@ TEST_CASE("twin: a WebSocket watch stays while it is quiet, and gets nothing but
     client.send(websocket_request(twins, way)).read_until("\r\n\r\n");
     return client.read_until("}\n");
   });
+  later.get();
   CHECK(contains(stock, "marker"));
   CHECK(relayed == stock);
 }

@@ -64,7 +64,8 @@ TEST_CASE("relay: a WebSocket passes unchanged, but for the answer to the relay'
   WebSocketFrames frames;
   frames.expect_pong();
   std::string out;
-  for (const char byte : text + pong + pong) {
+  const auto all = text + pong + pong;
+  for (const char byte : all) {
     frames.pass({&byte, 1}, out);
     CHECK(frames.between_frames() == (out.empty() || out.size() >= text.size()));
   }
