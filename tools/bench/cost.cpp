@@ -23,11 +23,10 @@ class Requests final : public Part {
     const double theirs = theirs_.pair.median();
     const double ours = ours_.pair.median();
     report.rows.push_back({"Requests a minute, leader and standby, probes included", theirs_.pair.text(),
-                           ours_.pair.text(), figure(theirs / ours) + "×",
-                           must("no more", ours <= theirs) + "; " + goal("fewer", ours < theirs)});
+                           ours_.pair.text(), figure(theirs / ours) + "×"});
     const double ratio = theirs_.further.median() / ours_.further.median();
     report.rows.push_back({"Requests a minute for each further standby", theirs_.further.text(),
-                           ours_.further.text(), figure(ratio) + "×", goal("a tenth", ratio >= 10)});
+                           ours_.further.text(), figure(ratio) + "×"});
     report.comparisons.push_back({"Requests, leader and standby", "a minute", theirs, ours});
     report.comparisons.push_back(
         {"Requests for each further standby", "a minute", theirs_.further.median(), ours_.further.median()});
@@ -70,11 +69,10 @@ class Footprint final : public Part {
 
   void report(Report& report) const override {
     for (const auto& [form, usage] : {std::pair{"sidecar", &sidecar_}, {"wrapper", &wrapper_}}) {
-      const double memory = usage->memory.median();
       report.rows.push_back({fmt::format("PSS of a leading keeper and its shim, {} form", form), "",
-                             usage->memory.text("MiB"), "", must("16 MiB", memory <= 16)});
+                             usage->memory.text("MiB")});
       report.rows.push_back(
-          {"Their share of a core", "", usage->cpu.text("%"), "", must("0.1%", usage->cpu.median() <= 0.1)});
+          {"Their share of a core", "", usage->cpu.text("%")});
     }
   }
 

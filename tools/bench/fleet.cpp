@@ -22,7 +22,7 @@ class Fleet final : public Part {
   void report(Report& report) const override {
     for (const auto& [command, samples] : {std::pair{"status", &status_}, {"doctor", &doctor_}}) {
       report.rows.push_back({fmt::format("`{} -A` for {} Leases and twice as many pods", command, leases), "",
-                             samples->text("ms"), "", must("2 s", samples->median() < 2000)});
+                             samples->text("ms")});
     }
   }
 

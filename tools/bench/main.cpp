@@ -23,7 +23,7 @@ using Parts = std::vector<std::unique_ptr<Part>>;
 const std::vector<std::pair<std::string, std::unique_ptr<Part> (*)()>> all_parts = {
     {"reconcile", reconcile},     {"relay", relay},       {"cache", cache},         {"watches", watches},
     {"connections", connections}, {"handover", handover}, {"takeover", takeover},   {"resume", resume},
-    {"faults", faults},           {"requests", requests}, {"footprint", footprint}, {"output", output},
+    {"faults", faults},           {"requests", requests}, {"footprint", footprint}, {"rollout", rollout},
     {"growth", growth},           {"fleet", fleet},
 };
 

@@ -10,7 +10,6 @@ bench = executable(
     'growth.cpp',
     'main.cpp',
     'outage.cpp',
-    'output.cpp',
     'reconcile.cpp',
     'relay.cpp',
     'relay_memory.cpp',

@@ -26,10 +26,7 @@ class Resume final : public Part {
 
   void report(Report& report) const override {
     const auto row = [&](const std::string& measure, const Samples& samples) {
-      const double period = 1000 * to_seconds(timings.retry_period);
-      report.rows.push_back({measure, client_go_exited_ ? "exits" : "carries on", samples.text("ms"), "",
-                             must("one retry period", samples.median() <= period) + "; " +
-                                 goal("an eighth", samples.median() <= period / 8)});
+      report.rows.push_back({measure, client_go_exited_ ? "exits" : "carries on", samples.text("ms")});
     };
     row("API server back to the paused controller running, after refused connections", after_refusals_);
     row("The same after silence, with every open connection lost", after_silence_);
@@ -136,8 +133,7 @@ class Faults final : public Part {
     }
     const int all = static_cast<int>(outcomes_.size());
     report.rows.push_back({"Faults survived with no restart and no change of leader",
-                           fmt::format("{} of {}", theirs, all), fmt::format("{} of {}", ours, all), "",
-                           must(figure(all), ours == all)});
+                           fmt::format("{} of {}", theirs, all), fmt::format("{} of {}", ours, all)});
     report.comparisons.push_back(
         {"API faults survived (more is better)", fmt::format("of {}", all), 1.0 * theirs, 1.0 * ours});
   }

@@ -36,7 +36,6 @@ struct Row {
   std::string client_go;
   std::string leasekeeper;
   std::string ratio;
-  std::string target;
 };
 
 // A pair of bars in the chart.
@@ -73,7 +72,7 @@ std::unique_ptr<Part> resume();
 std::unique_ptr<Part> faults();
 std::unique_ptr<Part> requests();
 std::unique_ptr<Part> footprint();
-std::unique_ptr<Part> output();
+std::unique_ptr<Part> rollout();
 std::unique_ptr<Part> growth();
 std::unique_ptr<Part> fleet();
 

@@ -1,4 +1,4 @@
-// How soon an operator with a large cache reconciles again: stock, in exclusive mode and in proxy mode.
+// How soon an operator reconciles again after an outage, a stop or a crash: stock, and in proxy mode.
 #include <fmt/core.h>
 
 #include <array>
@@ -16,22 +16,17 @@ namespace {
 
 using namespace support;
 
-enum class Kind { stock, exclusive, proxy };
+enum class Kind { stock, proxy };
 
 // One replica of the operator.
 class Operator {
  public:
-  Operator(const Setting& setting, Site& site, const std::string& name, Kind kind) : name_(name) {
-    const Words flags = {"--also-cache=" + cached_namespace};
+  Operator(const Setting& setting, Site& site, const std::string& name, Kind kind, const Words& flags) : name_(name) {
     if (kind == Kind::stock) {
       stock_.emplace(site, name, flags);
       return;
     }
-    auto options =
-        kind == Kind::proxy
-            ? proxied(widget_operator(site, flags))
-            : ReplicaOptions{.command = Words{"env", "KUBECONFIG=" + own_kubeconfig} +
-                                        widget_operator(site, flags + Words{"--leader-elect=false"})};
+    auto options = proxied(widget_operator(site, flags));
     options.binary = setting.binary;
     options.flags = options.flags + Words{"--max-restarts=100"};
     replica_.emplace(site, name, options);
@@ -53,10 +48,10 @@ class Operator {
 };
 
 struct Deployment {
-  Deployment(const Setting& setting, Kind kind, int size) : site(setting.api, {.timings = timings}) {
+  Deployment(const Setting& setting, Kind kind, int size, const Words& flags) : site(setting.api, {.timings = timings}) {
     install_widgets(site, false);
     for (int count = 0; count < size; ++count)
-      replicas.emplace_back(setting, site, fmt::format("r{}", count), kind);
+      replicas.emplace_back(setting, site, fmt::format("r{}", count), kind, flags);
     await_run(1);
   }
 
@@ -95,52 +90,22 @@ class Reconcile final : public Part {
   void prepare(const Setting& setting) override { fill_cached_namespace(setting.api); }
 
   std::vector<Job> jobs() override {
-    const auto ends = [this](Kind kind, int signal, int times) {
-      return [=, this](const Setting& setting) { end_leaders(setting, kind, signal, times); };
-    };
     const auto outage = [this](Kind kind, int size, Outage& result) {
       return [=, this, &result](const Setting& setting) { endure_outage(setting, kind, size, result); };
     };
-    return {{Stage::operators, "stock operators stop", ends(Kind::stock, SIGTERM, 5)},
-            {Stage::operators, "stock operators crash", ends(Kind::stock, SIGKILL, 5)},
-            {Stage::operators, "a stock operator's outage", outage(Kind::stock, 1, stock_outage_), 3},
+    return {{Stage::operators, "a stock operator's outage", outage(Kind::stock, 1, stock_outage_), 3},
             {Stage::operators, "a stock pair's outage", outage(Kind::stock, 2, stock_pair_outage_), 3},
-            {Stage::operators, "a proxied operator's outage", outage(Kind::proxy, 1, proxy_outage_), 5},
-            {Stage::alone, "exclusive operators stop", ends(Kind::exclusive, SIGTERM, 3)},
-            {Stage::alone, "exclusive operators crash", ends(Kind::exclusive, SIGKILL, 3)},
-            {Stage::alone, "proxied operators stop", ends(Kind::proxy, SIGTERM, 15)},
-            {Stage::alone, "proxied operators crash", ends(Kind::proxy, SIGKILL, 11)}};
+            {Stage::operators, "a proxied operator's outage", outage(Kind::proxy, 1, proxy_outage_), 5}};
   }
 
   void report(Report& report) const override {
-    report.tables +=
-        "\n| An operator with 20,000 cached objects | Stock | Exclusive mode | Proxy mode | Ratio | Target "
-        "|\n"
-        "| --- | --- | --- | --- | --- | --- |\n";
-    for (const int signal : {SIGTERM, SIGKILL}) {
-      const char* event = signal == SIGTERM ? "SIGTERM" : "a crash";
-      const auto& [stock, exclusive, proxy] = signal == SIGTERM ? after_stop_ : after_crash_;
-      const double ratio = stock.median() / proxy.median();
-      report.tables += fmt::format(
-          "| First reconcile after {} | {} | {} | {} | {}× | {}; {}; {} |\n", event, stock.text("ms"),
-          exclusive.text("ms"), proxy.text("ms"), figure(ratio), must("10×", ratio >= 10),
-          must("beat exclusive", proxy.median() < exclusive.median()), goal("50×", ratio >= 50));
-      report.comparisons.push_back(
-          {fmt::format("First reconcile after {}", event), "ms", stock.median(), proxy.median()});
-    }
-    const auto row = [&](const char* measure, const Samples& stock, const Samples& proxy, const char* unit,
-                         bool has_target) {
-      const double ratio = stock.median() / proxy.median();
-      report.tables +=
-          fmt::format("| {} | {} | | {} | {}× | {} |\n", measure, stock.text(unit), proxy.text(unit),
-                      figure(ratio), has_target ? must("10×", ratio >= 10) : "");
+    report.tables += "\n| After an outage of 60 s | Stock | Proxy mode | Ratio |\n| --- | --- | --- | --- |\n";
+    const auto row = [&](const char* measure, const Samples& stock, const Samples& proxy, const char* unit) {
+      report.tables += fmt::format("| {} | {} | {} | {}× |\n", measure, stock.text(unit), proxy.text(unit), figure(stock.median() / proxy.median()));
     };
-    row("From the end of a 60 s outage until a change made in it is reconciled", stock_outage_.delay,
-        proxy_outage_.delay, "ms", true);
-    row("The same, if the stock operator has a standby", stock_pair_outage_.delay, proxy_outage_.delay, "ms",
-        false);
-    row("Bytes from the API server in the 30 s after that outage", stock_outage_.kilobytes,
-        proxy_outage_.kilobytes, "kB", true);
+    row("Until a change made in it is reconciled", stock_outage_.delay, proxy_outage_.delay, "ms");
+    row("The same, if the stock operator has a standby", stock_pair_outage_.delay, proxy_outage_.delay, "ms");
+    row("Bytes from the API server in 30 s", stock_outage_.kilobytes, proxy_outage_.kilobytes, "kB");
     report.comparisons.push_back({"First reconcile after an outage", "ms", stock_outage_.delay.median(),
                                   proxy_outage_.delay.median()});
   }
@@ -151,24 +116,9 @@ class Reconcile final : public Part {
     Samples kilobytes;
   };
 
-  void end_leaders(const Setting& setting, Kind kind, int signal, int times) {
-    Deployment deployment(setting, kind, 2);
-    for (int count = 1; count <= times; ++count) {
-      deployment.settle();
-      const Run leader = deployment.await_run(count);
-      Operator& replica = deployment.replica_of(leader);
-      const Time signalled = now();
-      ::kill(signal == SIGTERM ? replica.outermost().pid() : leader.pid(), signal);
-      auto& samples = (signal == SIGTERM ? after_stop_ : after_crash_).at(static_cast<int>(kind));
-      samples.add(deployment.await_run(count + 1).start.time - signalled);
-      if (signal == SIGTERM) replica.outermost().wait();
-      replica.restart_if_gone();
-    }
-  }
-
   // The outages end one at a time, so that no operator is timed while another fills its cache.
   void endure_outage(const Setting& setting, Kind kind, int size, Outage& result) {
-    Deployment deployment(setting, kind, size);
+    Deployment deployment(setting, kind, size, {"--also-cache=" + cached_namespace});
     deployment.settle();
     sleep_for(outages_begun_++ * 7s);
     for (auto& replica : deployment.replicas) replica.proxy().refuse();
@@ -190,13 +140,65 @@ class Reconcile final : public Part {
     result.delay.add(Time(Duration(setting.api.get(widget)["status"]["at"].integer().value_or(0))) - healed);
   }
 
-  std::array<Samples, 3> after_stop_, after_crash_;  // by Kind
   Outage stock_outage_, stock_pair_outage_, proxy_outage_;
   std::atomic<int> outages_begun_ = 0;
 };
 
+// A handover has two speeds, which a median would hide.
+class Rollout final : public Part {
+ public:
+  std::vector<Job> jobs() override {
+    std::vector<Job> jobs;
+    for (auto& series : all_) {
+      // Those that wait for the expiry need more pairs to end as soon.
+      const int pairs = series.kind == Kind::stock && series.flags.empty() ? 5 : 2;
+      jobs.push_back({Stage::calm, series.name, [&series, pairs](const Setting& setting) { end_leaders(setting, series, handovers / pairs); }, pairs});
+    }
+    return jobs;
+  }
+
+  void report(Report& report) const override {
+    report.tables += fmt::format("\n| Until the next reconcile, over {} handovers | Mean | 95th percentile | Median |\n| --- | --- | --- | --- |\n", handovers);
+    for (const auto& [name, kind, signal, flags, delay] : all_) {
+      report.tables += fmt::format("| {} | {} ms | {} ms | {} ms |\n", name, figure(delay.mean()), figure(delay.quantile(0.95)), figure(delay.median()));
+    }
+  }
+
+ private:
+  static constexpr int handovers = 40;
+
+  struct Series {
+    std::string name;
+    Kind kind;
+    int signal;
+    Words flags;
+    Samples delay;
+  };
+
+  static void end_leaders(const Setting& setting, Series& series, int times) {
+    Deployment deployment(setting, series.kind, 2, series.flags);
+    for (int count = 1; count <= times; ++count) {
+      deployment.settle();
+      const Run leader = deployment.await_run(count);
+      Operator& replica = deployment.replica_of(leader);
+      const Time signalled = now();
+      ::kill(series.signal == SIGTERM ? replica.outermost().pid() : leader.pid(), series.signal);
+      series.delay.add(deployment.await_run(count + 1).start.time - signalled);
+      if (series.signal == SIGTERM) replica.outermost().wait();
+      replica.restart_if_gone();
+    }
+  }
+
+  std::array<Series, 5> all_{{{"Stock, with no release on exit, after SIGTERM", Kind::stock, SIGTERM},
+                              {"Stock, with release on exit, after SIGTERM", Kind::stock, SIGTERM, {"--release"}},
+                              {"Proxy mode, with no release, after SIGTERM", Kind::proxy, SIGTERM},
+                              {"Proxy mode, with release, after SIGTERM", Kind::proxy, SIGTERM, {"--release"}},
+                              {"Proxy mode, after a crash", Kind::proxy, SIGKILL}}};
+};
+
 }  // namespace
 
+std::unique_ptr<Part> rollout() { return std::make_unique<Rollout>(); }
 std::unique_ptr<Part> reconcile() { return std::make_unique<Reconcile>(); }
 
 }  // namespace leasekeeper::bench

@@ -38,10 +38,10 @@ std::string goal(const std::string& target, bool met) {
 std::string markdown(const Report& report) {
   std::string text;
   if (!report.rows.empty()) {
-    text = "| At 15s/10s/2s | client-go | leasekeeper | Ratio | Target |\n| --- | --- | --- | --- | --- |\n";
+    text = "| At 15s/10s/2s | client-go | leasekeeper | Ratio |\n| --- | --- | --- | --- |\n";
   }
-  for (const auto& [measure, client_go, leasekeeper, ratio, target] : report.rows) {
-    text += fmt::format("| {} | {} | {} | {} | {} |\n", measure, client_go, leasekeeper, ratio, target);
+  for (const auto& [measure, client_go, leasekeeper, ratio] : report.rows) {
+    text += fmt::format("| {} | {} | {} | {} |\n", measure, client_go, leasekeeper, ratio);
   }
   return text + report.tables;
 }

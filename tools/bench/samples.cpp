@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace leasekeeper::bench {
 
@@ -17,6 +18,11 @@ double Samples::quantile(double fraction) const {
   const double place = fraction * static_cast<double>(sorted_.size() - 1);
   const auto below = static_cast<std::size_t>(place);
   return std::lerp(sorted_.at(below), sorted_.at(static_cast<std::size_t>(std::ceil(place))), place - below);
+}
+
+double Samples::mean() const {
+  const std::lock_guard lock(mutex_);
+  return std::reduce(sorted_.begin(), sorted_.end()) / static_cast<double>(sorted_.size());
 }
 
 std::string Samples::text(const std::string& unit) const {

@@ -16,6 +16,7 @@ class Samples {
 
   double quantile(double fraction) const;
   double median() const { return quantile(0.5); }
+  double mean() const;
   double least() const { return quantile(0); }
   double most() const { return quantile(1); }
 

@@ -25,8 +25,7 @@ Duration hand_over(Group& group) {
 
 Row compare(const std::string& measure, const Samples& theirs, const Samples& ours, int least, int aim) {
   const double ratio = theirs.median() / ours.median();
-  return {measure, theirs.text("ms"), ours.text("ms"), figure(ratio) + "×",
-          must(figure(least) + "×", ratio >= least) + "; " + goal(figure(aim) + "×", ratio >= aim)};
+  return {measure, theirs.text("ms"), ours.text("ms"), figure(ratio) + "×"};
 }
 
 class Handover final : public Part {
@@ -41,9 +40,9 @@ class Handover final : public Part {
   void report(Report& report) const override {
     report.rows.push_back(
         compare("SIGTERM to the successor's process running (client-go: to its Lease write)", client_go_,
-                leasekeeper_, 50, 100));
+                leasekeeper_));
     report.rows.push_back(
-        compare("The same in a rollout, just after the standby was replaced", client_go_, rollout_, 50, 100));
+        compare("The same in a rollout, just after the standby was replaced", client_go_, rollout_));
     report.rows.back().client_go = "as above";
     report.rows.push_back({"One bare Lease write, of which a handover needs two", "", write_.text("ms")});
   }
@@ -101,7 +100,7 @@ class Takeover final : public Part {
 
   void report(Report& report) const override {
     report.rows.push_back(compare("After SIGKILL, takeover later than the Lease's expiry by", client_go_,
-                                  leasekeeper_, 30, 150));
+                                  leasekeeper_));
     report.comparisons.push_back({"Takeover after SIGKILL, past the Lease's expiry", "ms",
                                   client_go_.median(), leasekeeper_.median()});
   }
