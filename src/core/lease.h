@@ -56,6 +56,9 @@ inline constexpr const char* written_as = "leasekeeper.io/written-as";
 inline constexpr const char* proven = "leasekeeper.io/proven-revisions";
 inline constexpr const char* failures = "leasekeeper.io/failures";
 
+// The term, in the renewal that comes just before the holder deletes the Lease.
+inline constexpr const char* deleting = "leasekeeper.io/deleting";
+
 // When the controller was first seen to exit on losing this Lease, in RFC 3339. It stays for good.
 inline constexpr const char* exits_on_loss = "leasekeeper.io/exits-on-loss";
 
@@ -101,6 +104,10 @@ inline bool held_by_leasekeeper(const LeaseRecord& lease) {
   return !lease.holder.empty() && lease.annotation_value(annotation::reported_by) == lease.holder;
 }
 
+inline bool holder_deletes(const LeaseRecord& lease) {
+  return held_by_leasekeeper(lease) && lease.annotation_value(annotation::deleting) == std::to_string(lease.term);
+}
+
 // The last holder was no keeper, on a Lease that is held or that a keeper has held before.
 inline bool another_elector_has_led(const LeaseRecord& lease) {
   if (!lease.holder.empty()) return !held_by_leasekeeper(lease);
@@ -118,6 +125,15 @@ inline std::string fingerprint(std::int32_t term, const std::string& uid, Durati
   return std::to_string(term) + ":" + uid + ":" + std::to_string(duration / 1s);
 }
 
+// Of a proxied controller's own labels, annotations, owners and finalizers. Each side is JSON, or empty. What is only
+// in `before` is removed.
+struct MetadataChange {
+  std::string before;
+  std::string after;
+
+  bool operator==(const MetadataChange&) const = default;
+};
+
 // A compare-and-swap against `base`, or a create when there is none.
 struct LeaseWrite {
   std::optional<LeaseRecord> base;
@@ -128,7 +144,7 @@ struct LeaseWrite {
   std::string renew_time;
   std::string acquire_time;
   Annotations annotations;  // replaces all those under annotation::prefix
-  std::string metadata;  // a JSON merge patch with a proxied controller's own labels and the like, or empty
+  MetadataChange metadata;
   bool only_annotations = false;  // the rest of `base` stays as it is, to the byte
 };
 

@@ -8,6 +8,7 @@ core_sources = files(
   'leadership.cpp',
   'own_election.cpp',
   'proxy/keeping_rules.cpp',
+  'proxy/lease_answers.cpp',
   'proxy/lease_evidence.cpp',
   'proxy/proxied_lease.cpp',
   'proxy/proxied_leases.cpp',

@@ -54,6 +54,18 @@ Object start_from(const std::optional<LeaseRecord>& base, const Annotations& ann
   return lease;
 }
 
+void apply(const MetadataChange& change, Object& metadata) {
+  const auto before = change.before.empty() ? Object::object() : Object::parse(change.before);
+  for (const auto& section : before.items()) {
+    auto& present = metadata[section.key()];
+    if (!section.value().is_object()) present = Object::array();
+    for (const auto& entry : section.value().items()) {
+      if (present.is_object()) present.erase(entry.key());
+    }
+  }
+  if (!change.after.empty()) metadata.merge_patch(Object::parse(change.after));
+}
+
 std::string dump(const Object& lease) { return lease.dump(-1, ' ', false, Object::error_handler_t::replace); }
 
 }  // namespace
@@ -85,7 +97,7 @@ std::optional<LeaseRecord> decode_lease(const Json& object) {
 std::string encode_lease(const LeaseWrite& write, const std::string& namespace_name,
                          const std::string& name) {
   auto lease = start_from(write.base, write.annotations);
-  if (!write.metadata.empty()) lease["metadata"].merge_patch(Object::parse(write.metadata));
+  apply(write.metadata, lease["metadata"]);
   lease["metadata"]["namespace"] = namespace_name;
   lease["metadata"]["name"] = name;
 

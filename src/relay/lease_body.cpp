@@ -91,6 +91,7 @@ Object spec_from(pbf_reader message) {
     switch (message.tag_and_type()) {
       case bytes_at(1): spec["holderIdentity"] = message.get_string(); break;
       case number_at(2): spec["leaseDurationSeconds"] = message.get_int32(); break;
+      case bytes_at(3): spec["acquireTime"] = time_from(message.get_message()); break;
       case bytes_at(4): spec["renewTime"] = time_from(message.get_message()); break;
       case number_at(5): spec["leaseTransitions"] = message.get_int32(); break;
       case bytes_at(6): spec["strategy"] = message.get_string(); break;
@@ -189,6 +190,7 @@ LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_ty
 
   auto& write = result.write;
   if (!merges || has_member(spec, "holderIdentity")) write.holder = holder.text();
+  write.merges = merges;
   write.duration = usable ? seconds * 1s : 0s;
   const auto version = lease["metadata"]["resourceVersion"].text();
   std::from_chars(version.data(), version.data() + version.size(), write.version);

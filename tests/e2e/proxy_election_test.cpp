@@ -283,6 +283,32 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's delete goes through") {
   CHECK_FALSE(site.lease());
 }
 
+TEST_CASE_FIXTURE(BareRelay, "proxy: after a holder's delete a standby need not wait") {
+  site.grant(lease_right({"delete"}));
+  const Replica b(site, "b", proxied({"sleep", "300"}));
+  const auto as_standby = [&](const char* method, const std::string& path, const std::string& body) {
+    auto request = RelayAccess(b.relay_kubeconfig_path()).request(method, path, body);
+    request.headers.push_back("User-Agent: " + user_agent);
+    return fetch(request);
+  };
+  curl("POST", site.leases_path(), "application/json", R"({"metadata":{"name":"controller"},"spec":{"holderIdentity":"me","leaseDurationSeconds":60}})");
+  EVENTUALLY(as_standby("GET", site.lease_path(), "").ok() && b.status()["holder"].text() == "me");
+  curl("DELETE", site.lease_path(), "application/json", "{}");
+  EVENTUALLY(as_standby("POST", site.leases_path(), lease("controller", "next")).ok());
+}
+
+TEST_CASE_FIXTURE(BareRelay, "proxy: what a holder adds to its Lease's metadata, or removes, is stored") {
+  const auto renew_with = [&](const std::string& labels) {
+    return curl("PUT", site.lease_path(), "application/json",
+                R"({"metadata":{"name":"controller","labels":)" + labels + R"(},"spec":{"holderIdentity":"me","leaseDurationSeconds":4}})")["metadata"]["labels"].dump();
+  };
+  curl("POST", site.leases_path(), "application/json", lease("controller", "me"));
+  for (const std::string labels : {R"({"a":"1","b":"1"})", R"({"a":"2"})"}) {
+    CHECK(renew_with(labels) == labels);
+    EVENTUALLY(renew_with(labels) == labels && site.lease()["metadata"]["labels"].dump() == labels);
+  }
+}
+
 TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's release by a JSON patch goes through") {
   site.grant(lease_right({"patch"}));
   acquire_and_fall_behind();

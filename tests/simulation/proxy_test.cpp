@@ -191,6 +191,16 @@ SCENARIO("proxy: a standby that waits past an expiry says why") {
   EVENTUALLY(cluster, standby.works(), 20s);
 }
 
+SCENARIO("proxy: a hand-over that fails leaves its holder under the permit") {
+  auto& leader = start_proxied(cluster, 2);
+  leader.line.set({.refused = true});
+  cluster.world.run_for(5s);
+  const auto lease = *cluster.api.lease.lease();
+  leader.relay.call_lease({.write = LeaseWrite{lease, "heir", lease.duration, lease.term + 1, "1"}}, [](const LeaseReply&, bool) {});
+  EVENTUALLY(cluster, cluster.machines[1].works(), 15s);
+  CHECK_FALSE(leader.shim.executing());
+}
+
 // Several Leases
 
 const Elector second{.lease = "second"};
@@ -244,6 +254,23 @@ SCENARIO("proxy: a paused process is not resumed once a Lease that it holds by i
   leader.line.set({});
   EVENTUALLY(cluster, leader.shim.executing(), 10s);
   CHECK(leader.shim.starts.size() == 2);
+}
+
+SCENARIO("proxy: many watched Leases and slow reads delay a resume, but not for ever") {
+  auto& leader = start_proxied(cluster, 1);
+  for (int count = 0; count < 40; ++count)
+    leader.relay.call_lease({"lock" + std::to_string(count), LeaseWrite{.holder = "me", .renew_time = "1"}}, [](const LeaseReply&, bool) {});
+  cluster.world.run_for(1s);
+  cluster.endure({.refused = true}, 20s);
+  leader.line.set({.replies_late = 900ms});
+  EVENTUALLY(cluster, leader.works(), 15s);
+
+  // Long after that, a lock that changes hands is nothing to be killed for.
+  cluster.world.run_for(20s);
+  cluster.api.named("lock0").lease.erase();
+  leader.relay.call_lease({"lock0"}, [](const LeaseReply&, bool) {});
+  cluster.world.run_for(5s);
+  CHECK(leader.shim.starts.size() == 1);
 }
 
 SCENARIO("proxy: a process that gives up one of its Leases keeps the other") {

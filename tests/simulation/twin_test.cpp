@@ -74,6 +74,40 @@ SCENARIO("twin: so is a gateway that is killed during an outage") {
   check_untouched(cluster);
 }
 
+SCENARIO("twin: so is one in the hook form, unless it is killed at a likely deadline") {
+  cluster.settings.guard.mode = Mode::proxy;
+  cluster.settings.form = Form::hook;
+  cluster.program = {gateway};
+  auto& machine = cluster.start(1);
+  machine.line.set({.refused = true});
+  cluster.world.run_for(cluster.world.one_of<Duration>({4s, 22s}));
+  machine.shim.crash_controller(unknown_status);
+  machine.line.set({});
+  endure_faults(cluster, 1, 2);
+  check_untouched(cluster);
+}
+
+SCENARIO("twin: a heartbeat stays watched when its process exits for an election") {
+  auto& machine = start(cluster, {exiting, {.lease = "beat", .names_itself = false, .exits_on_loss = false, .is_heartbeat = true}}, 1);
+  endure_faults(cluster, 1, 2);
+  CHECK(machine.shim.starts.size() == 2);
+  CHECK(cluster.api.named("beat-m0").lease.lease()->annotations.empty());
+}
+
+SCENARIO("twin: a standby whose keeper restarts just before the expiry takes over no later for that") {
+  auto& leader = start(cluster, {exiting}, 1);
+  cluster.endure({.refused = true}, 30s);
+  EVENTUALLY(cluster, leader.keeper.leading(), 1min);
+  cluster.settings.form = Form::sidecar;
+  auto& standby = cluster.add_machine();
+  cluster.world.run_for(10s);
+  leader.line.set({.lost = 100});
+  cluster.world.run_for(12s);
+  standby.restart_delay = 10ms;
+  standby.keeper.kill();
+  EVENTUALLY(cluster, standby.works(), 3s + 2 * 4400ms + 100ms);  // It reads late, and then wakes late.
+}
+
 SCENARIO("twin: so is a lock, however long it is held, even if every election is to be kept") {
   cluster.settings.keeping = cluster.world.one_of({Keeping::earned, Keeping::every_election});
   cluster.settings.guard.mode = Mode::proxy;

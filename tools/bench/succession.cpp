@@ -23,7 +23,7 @@ Duration hand_over(Group& group) {
   return taken;
 }
 
-Row compare(const std::string& measure, const Samples& theirs, const Samples& ours, int least, int aim) {
+Row compare(const std::string& measure, const Samples& theirs, const Samples& ours) {
   const double ratio = theirs.median() / ours.median();
   return {measure, theirs.text("ms"), ours.text("ms"), figure(ratio) + "×"};
 }

@@ -18,6 +18,8 @@ void LeaseEvidence::on_request(Time now, const LeaseRequest& request) {
   called_at_ = now;
   has_elector_ |= request.from_elector;
   if (tenure_) tenure_->trying_since = std::min(tenure_->trying_since, now);
+  // No elector's deadline is as long as its duration, so one that still tries has outlived a loss.
+  if (tenure_ && tenure_->duration > 0s && now - tenure_->duration > tenure_->trying_since) tenure_->outlived_loss = true;
   const auto& write = request.write;
   if (write && !write->holder.value_or("").empty() && write->duration > 0s) stated_ = write->duration;
 }
@@ -80,16 +82,17 @@ bool LeaseEvidence::renews(const LeaseRequest::Write& write) const {
   return holds() && write.holder == tenure_->holder && write.duration > 0s;
 }
 
-bool LeaseEvidence::advance(Wakeup& step, const Report& report) {
+bool LeaseEvidence::advance(Wakeup& step, const Report& report, const LeaseName& name, bool holds_others) {
   const bool was_paused = last_report_.state == ControllerState::paused;
   const bool ended = last_report_.alive() && report.state != ControllerState::absent &&
                      (!report.alive() || report.process != last_report_.process);
-  const bool exited = ended && tenure_ && gave_up(step.now, report);
+  const bool exited = ended && tenure_ && gave_up(step.now, report) && !may_be_heartbeat(name, holds_others);
   last_report_ = {.state = report.state, .process = report.process, .quitting = report.quitting};
   if (ended) tenure_.reset();
 
   if (tenure_ && (was_paused || report.state == ControllerState::paused)) {
-    // It has had no chance to renew, nor to give up.
+    // It has had no chance to renew. One that was failing gives up as soon as it is resumed, and that is evidence,
+    // so its trouble is dated to the middle of the time in which an exit counts.
     if (tenure_->trying_since != never) tenure_->trying_since = step.now - tenure_->duration / 2;
     resumed_at_ = step.now;
   } else if (tenure_ && tenure_->duration > 0s) {
@@ -105,8 +108,16 @@ bool LeaseEvidence::advance(Wakeup& step, const Report& report) {
 bool LeaseEvidence::gave_up(Time now, const Report& report) const {
   const bool by_itself = report.ending == Ending::exited && !last_report_.quitting &&
                          report.exit_status != 128 + SIGKILL && report.exit_status != 128 + SIGTERM;
-  const bool failing = tenure_->failed || now - tenure_->duration / 3 >= tenure_->trying_since;
-  return by_itself && tenure_->renewed && tenure_->duration > 0s && failing;
+  // With no exit status, as in the hook form, a kill cannot be told, and only an exit at a likely deadline counts.
+  const bool failing = (tenure_->failed && report.exit_status != unknown_status) || now - tenure_->duration / 3 >= tenure_->trying_since;
+  return by_itself && tenure_->renewed && tenure_->duration > 0s && failing && !tenure_->outlived_loss;
+}
+
+// A heartbeat fails together with the election for which the process exits. It is often named after its holder, and
+// has no acquireTime.
+bool LeaseEvidence::may_be_heartbeat(const LeaseName& name, bool holds_others) const {
+  const auto& holder = tenure_->holder;
+  return name.name == holder || name.name.ends_with("-" + holder) || (holds_others && (!record_ || record_->acquire_time.empty()));
 }
 
 }  // namespace leasekeeper

@@ -17,6 +17,7 @@ class LeaseEvidence {
     bool renewed = false;       // since it was acquired
     Time trying_since = never;  // its first call after that renewal
     bool failed = false;        // one of those calls has
+    bool outlived_loss = false;
     bool lost = false;          // one has shown another holder, or none
   };
 
@@ -27,7 +28,7 @@ class LeaseEvidence {
   void restore(Time now, const LeaseMemory::Entry& entry);
 
   // True, once, when the process has exited because its renewals failed.
-  bool advance(Wakeup& step, const Report& report);
+  bool advance(Wakeup& step, const Report& report, const LeaseName& name, bool holds_others);
 
   bool has_elector() const { return has_elector_; }  // by its User-Agent
   bool exits_on_loss() const { return exits_on_loss_; }
@@ -46,6 +47,7 @@ class LeaseEvidence {
  private:
   void on_written(Time now, const LeaseRequest::Write& write, const std::optional<LeaseRecord>& record);
   void learn(Time now, const std::optional<LeaseRecord>& record);
+  bool may_be_heartbeat(const LeaseName& name, bool holds_others) const;
   bool gave_up(Time now, const Report& report) const;
 
   bool has_elector_ = false;

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "core/invariant.h"
-
 namespace leasekeeper {
 namespace {
 
@@ -41,24 +39,20 @@ void ProxiedLease::on_request(Step& step, LeaseRequest request) {
 
 void ProxiedLease::on_gone(RequestId id) {
   std::erase_if(waiting_, [&](const WaitingCall& call) { return call.request.id == id; });
-  if (state_ == State::resigning && id == resignation_.id) end_resignation(false);
+  if (state_ == State::resigning && id == release_.id) resign(false);
 }
 
 void ProxiedLease::on_result(Step& step, const LeaseResult& result) {
   const auto& write = result.request.write;
   const bool succeeded = result.outcome == Outcome::ok;
-  if (state_ == State::resigning && result.request.id == resignation_.id) return end_resignation(succeeded);
+  if (state_ == State::resigning && result.request.id == release_.id) return resign(succeeded);
   if (state_ != State::kept) evidence_.on_result(step.now, result);
-  if (!write) return;
-  if (succeeded) was_paused_ = false;
-  if (state_ != State::kept || write->opaque.empty()) return;
+  if (write && succeeded) on_probation_until_ = long_ago;
+  if (state_ != State::kept || std::erase(own_writes_, result.request.id) == 0) return;
 
-  opaque_writes_ = std::max(opaque_writes_ - 1, 0);
+  renewals_held_until_ = long_ago;
   if (succeeded) last_heard_ = step.now;
-  if (result.record && result.record->holder != candidate_->election.identity()) {
-    resignation_ = {};
-    end_resignation(true);
-  }
+  if (succeeded && (result.record ? result.record->holder != candidate_->election.identity() : write->deletes)) resign(true);
 }
 
 void ProxiedLease::on_passed_write(Time now, const std::string& why) {
@@ -87,16 +81,18 @@ ProxiedLease::Verdict ProxiedLease::update(Step& step) {
   for (auto& call : waiting_) {
     if (!call.process && report.alive()) call.process = report.process;
   }
-  if (evidence_.advance(step, report) && why_keeping_is_barred().empty()) exit_note_.owe();
+  if (evidence_.advance(step, report, name_, around_.held > 1) && why_keeping_is_barred().empty()) exit_note_.owe();
   exit_note_.advance(step);
   adjust_timings();
 
   // The check before a resume is only a read, so the controller's first calls after it count too.
-  was_paused_ =
-      evidence_.tenure() && (was_paused_ || (evidence_.holds() && report.state == ControllerState::paused));
   if (!evidence_.tenure()) holder_check_.cancel(step);
-  if (std::exchange(lost_in_pause_, false) || (was_paused_ && !evidence_.holds())) {
-    was_paused_ = false;
+  if (evidence_.holds() && report.state == ControllerState::paused) on_probation_until_ = never;
+  if (report.state != ControllerState::paused) on_probation_until_ = std::min(on_probation_until_, step.now + timings().lease_duration);
+  const bool was_shown_loss = evidence_.tenure() && !evidence_.holds() && step.now < on_probation_until_;
+  if (!evidence_.tenure()) on_probation_until_ = long_ago;
+  if (std::exchange(lost_in_pause_, false) || was_shown_loss) {
+    on_probation_until_ = long_ago;
     step.decide(Decision::Kind::deposed,
                 "the Lease " + name_.text() + " went to somebody else during the pause");
     return Verdict::lost;
@@ -147,7 +143,7 @@ void ProxiedLease::update_following(Step& step) {
   if (election.term() && claimant_ != no_process && step.now < election.deadline() && may_begin_term()) {
     state_ = State::kept;
     first_version_ = election.view().version();
-    opaque_writes_ = 0;
+    own_writes_.clear();
     evidence_.on_kept();
     return;
   }
@@ -164,25 +160,23 @@ void ProxiedLease::update_following(Step& step) {
     intent_.campaign = true;
     intent_.continues_term = renews;
     claimant_ = report.process;
-    election.add_metadata(last_metadata_ = call.request.write->metadata);
+    election.change_metadata("", last_metadata_ = call.request.write->metadata);
   }
 }
 
 ProxiedLease::Verdict ProxiedLease::update_kept(Step& step) {
   if (!candidate_->election.term()) {
     // Under a running permit only the holder changes the Lease, and a write of its own is under way.
-    const bool own_choice = opaque_writes_ > 0 && step.now < around_.permit.bounds().until;
+    const bool own_choice = !own_writes_.empty() && step.now < around_.permit.bounds().until;
     dismiss();
     return own_choice ? Verdict::none : Verdict::lost;
   }
 
   const bool leads = this->leads(step.now);
-  const auto choice =
-      std::find_if(waiting_.begin(), waiting_.end(), [&](const auto& call) { return gives_lease_up(call); });
-  if (leads && choice != waiting_.end()) {
-    // A holder gives a Lease up once it has stopped leading, so its process may stay.
-    resignation_ = {choice->request.id, !choice->request.write->deletes && choice->new_holder()->empty(),
-                    step.now};
+  for (const auto& call : waiting_) {
+    if (!leads || !gives_lease_up(call) || call.new_holder() == nullptr || !call.new_holder()->empty()) continue;
+    // An elector releases once it has stopped leading, so its process may stay, whatever comes of the write.
+    release_ = {call.request.id};
     state_ = State::resigning;
     evidence_.on_answered_locally();
     claimant_ = no_process;
@@ -201,15 +195,13 @@ ProxiedLease::Verdict ProxiedLease::update_kept(Step& step) {
 
 // The keeper's own release stands in for one that does not get through.
 void ProxiedLease::update_resigning(Step& step) {
-  if (resignation_.releases && step.due_or_wake(resignation_.passed_at + timings().retry_period))
-    end_resignation(false);
+  if (step.due_or_wake(release_.passed_at + timings().retry_period)) resign(false);
 }
 
-void ProxiedLease::end_resignation(bool succeeded) {
+void ProxiedLease::resign(bool lease_has_changed) {
   dismiss();
-  if (succeeded) candidate_->election.read_again();
-  // After a hand-over that failed, the holder may go on to renew.
-  after_resignation_ = succeeded || resignation_.releases ? Sequel::release : Sequel::expire;
+  has_resigned_ = true;
+  if (lease_has_changed) candidate_->election.read_again();
 }
 
 void ProxiedLease::dismiss() {
@@ -235,160 +227,30 @@ void ProxiedLease::elect(Step& step) {
   if (!candidate_) return;
   auto& election = candidate_->election;
   intent_.keep_term = claimant_ != no_process;
-  intent_.renew_now = candidate_->requests.needs_write();
+  const bool announces_deletion = is_being_deleted() && !deletion_is_announced();
+  intent_.renew_now = candidate_->requests.needs_write() || announces_deletion;
+  intent_.holds_renewal = state_ == State::kept && !step.due_or_wake(renewals_held_until_);
   const bool has_ended = election.releasing() || (election.term() && !intent_.keep_term);
   // A release would be wrong while the controller may take itself for the holder.
-  if (has_ended && (after_resignation_ == Sequel::expire || evidence_.holds()))
-    election.abandon(step, "the Lease is left to the controller");
-  // Once the last leader is known to be gone, a later process with a permit of its own changes nothing in
-  // that.
+  if (has_ended && evidence_.holds()) election.abandon(step, "the Lease is left to the controller");
+  // This is latched, since the next process may have a permit for another Lease before the release is through.
   may_release_ = has_ended && state_ != State::resigning &&
-                 (may_release_ ||
-                  (after_resignation_ == Sequel::release ? writes_have_landed() : last_leader_is_gone()));
+                 (may_release_ || (has_resigned_ ? no_writes_to_wait_for() : last_leader_is_gone()));
 
+  // The election takes `stopped` as its leave to release, or to campaign.
   auto confirmed = around_.shim.confirmed(step.now);
   confirmed.stopped = election.term() || election.releasing() ? may_release_ : may_begin_term();
   election.advance(step, intent_, confirmed);
-  if (!election.term() && !election.releasing()) after_resignation_ = Sequel::none;
+  has_resigned_ &= election.term() || election.releasing();
   outage_check_.advance(step, state_ == State::kept && step.due_or_wake(election.deadline()));
 }
 
 // Either the process has a permit already, or nothing is left of the last that had one.
 bool ProxiedLease::may_begin_term() const { return around_.permit.term() || last_leader_is_gone(); }
 
-bool ProxiedLease::withholds_resume(Step& step, Time paused_since, int& reads_left) {
+bool ProxiedLease::withholds_resume(Step& step, HolderCheck::Pause& pause) {
   return evidence_.holds() &&
-         holder_check_.withholds(step, paused_since, evidence_.tenure()->duration, reads_left);
-}
-
-// Answers
-
-void ProxiedLease::respond(Step& step) {
-  std::erase_if(waiting_, [&](const WaitingCall& call) {
-    auto response = state_ == State::watched     ? answer_watched(step.now, call)
-                    : state_ == State::following ? answer_following(step, call)
-                    : state_ == State::kept      ? answer_kept(step, call)
-                                                 : answer_resigning(step, call);
-    if (!response) return false;
-    invariant(!response->lease || leads(step.now), "a controller is told that it leads only under a permit");
-    step.actions.emplace_back(std::move(*response));
-    return true;
-  });
-}
-
-// The one call that is refused is a claim on a Lease that another keeper has stretched, by an elector that
-// counts by its own duration. That keeper's controller is still working.
-Respond ProxiedLease::answer_watched(Time now, const WaitingCall& call) const {
-  const auto& record = evidence_.record();
-  const auto* holder = call.new_holder();
-  const bool too_soon = holder != nullptr && record && held_by_leasekeeper(*record) &&
-                        *holder != record->holder && call.request.write->duration > 0s &&
-                        call.request.write->duration < record->duration &&
-                        now < evidence_.changed_at() + record->duration && !around_.settings.observe_only;
-  return too_soon ? call.refuse(record->holder + " has stretched the Lease, which has not expired")
-                  : call.pass_on();
-}
-
-std::optional<Respond> ProxiedLease::answer_following(Step& step, const WaitingCall& call) {
-  auto& election = candidate_->election;
-  const auto standby = this->standby(step.now);
-  std::optional<Respond> response;
-  if (!is_for_keeper(call) || !why_keeping_is_barred().empty()) {
-    response = answer_watched(step.now, call);
-  } else if (evidence_.holds()) {
-    // It leads by its own writes, so nothing is refused. A renewal waits only for a term that is in reach.
-    const bool in_reach = intent_.continues_term && call.request.write && call.in_touch &&
-                          !candidate_->calls.refusal() && election.takeover_time() <= step.now &&
-                          !step.due_or_wake(call.since + timings().retry_period / 2);
-    if (!in_reach) response = call.pass_on();
-  } else {
-    response = call.request.write ? standby.answer_write(step, call) : standby.answer_read(step, call);
-  }
-  // A release that is still owed could take the Lease from a controller that claims it by itself.
-  if (response && response->conflict.empty() && election.releasing() && standby.is_claim(call))
-    election.abandon(step, "");
-  return response;
-}
-
-std::optional<Respond> ProxiedLease::answer_kept(Step& step, const WaitingCall& call) {
-  auto& election = candidate_->election;
-  const auto& write = call.request.write;
-  if (call.process != claimant_ && write) return call.refuse(election.identity() + " holds the Lease");
-  const bool renews = call.new_holder() != nullptr && *call.new_holder() == election.identity();
-  if (!gives_lease_up(call) && (!is_for_keeper(call) || call.process != claimant_ || (write && !renews))) {
-    if (write && !write->opaque.empty()) ++opaque_writes_;
-    return call.pass_on();
-  }
-  // It waits for the permit: to be confirmed, or to be renewed.
-  if (!leads(step.now) || gives_lease_up(call)) return std::nullopt;
-
-  if (write) {
-    last_heard_ = step.now;
-    rounds_.on_renewal(step.now);
-    evidence_.on_answered_locally();
-    // Only a change is passed on, or the controller's copy would put back whatever somebody else removes.
-    if (std::exchange(last_metadata_, write->metadata) != write->metadata)
-      election.add_metadata(write->metadata);
-  }
-  return answer_locally(step, call);
-}
-
-// The write needs the version that the keeper's last renewal left.
-std::optional<Respond> ProxiedLease::answer_resigning(Step& step, const WaitingCall& call) {
-  if (call.request.id != resignation_.id)
-    return call.request.write ? std::nullopt : std::optional(call.pass_on());
-  const auto& election = candidate_->election;
-  const bool is_settled = (election.fresh() && !candidate_->calls.writing()) ||
-                          step.due_or_wake(resignation_.since + timings().retry_period);
-  if (!is_settled || !writes_have_landed()) return std::nullopt;
-  resignation_.passed_at = step.now;
-  step.wake_at(step.now + timings().retry_period);
-  const bool is_still_ours = election.releasing() && !call.request.write->deletes;
-  return Respond{.id = call.request.id, .rebase = is_still_ours ? election.view().version() : 0};
-}
-
-// A read gets what the API server holds, and a renewal what it would hold after it.
-Respond ProxiedLease::answer_locally(Step& step, const WaitingCall& call) const {
-  const auto& election = candidate_->election;
-  // A keeper that has restarted in an outage has a term, but no record.
-  const auto& base = election.view().record();
-  const bool as_stored = base && !call.request.write;
-  const auto time = as_stored ? base->renew_time : step.calendar.format(step.now);
-  return {call.request.id, LeaseWrite{.base = base,
-                                      .holder = election.identity(),
-                                      .duration = as_stored ? base->duration : evidence_.duration(),
-                                      .term = election.term()->number,
-                                      .renew_time = time,
-                                      .acquire_time = base ? base->acquire_time : time,
-                                      .annotations = base ? base->annotations : Annotations{}}};
-}
-
-// A controller that runs as a standby would lead at once, so under a requested pause it does not get the
-// Lease.
-Standby ProxiedLease::standby(Time now) const {
-  return {*candidate_, evidence_.record(), around_.shim.report(),
-          around_.supervisor.campaigns(now) && !candidate_->requests.pause_stands(), intent_.campaign};
-}
-
-// Where the elector names itself, the controller's other clients are left alone.
-bool ProxiedLease::is_for_keeper(const WaitingCall& call) const {
-  const auto& write = call.request.write;
-  if (write && (write->deletes || !write->opaque.empty())) return false;
-  if (evidence_.has_elector()) return call.request.from_elector;
-  return evidence_.is_election() || (write && evidence_.renews(*write));
-}
-
-// A write from before this term is no choice of the holder's, and the API server refuses it.
-bool ProxiedLease::gives_lease_up(const WaitingCall& call) const {
-  const auto& write = call.request.write;
-  if (!write || call.process != claimant_ || (write->version != 0 && write->version < first_version_))
-    return false;
-  return write->deletes || (write->holder && write->holder != candidate_->election.identity());
-}
-
-bool ProxiedLease::leads(Time now) const {
-  return state_ == State::kept && candidate_->election.term() && claimant_ == around_.permit.process() &&
-         around_.permit.confirmed(now, around_.shim, candidate_->election.deadline());
+         holder_check_.withholds(step, evidence_.tenure()->duration, pause);
 }
 
 // Across a restart of the keeper

@@ -12,19 +12,19 @@ namespace leasekeeper {
 // One Lease that a proxied controller calls on. It is only watched until there is evidence that keeping it is
 // better than what would happen anyway.
 //
-//              evidence            the keeper's write commits             the holder's own choice
-//   watched <-----------> following --------------------------> kept --------------------------> resigning
-//                           ^   ^        lost, or its process ends |                                  |
-//                           |   +----------------------------------+         its write has ended      |
-//                           +-------------------------------------------------------------------------+
+//            evidence             the keeper's write commits          the holder releases
+//   watched <--------> following ---------------------------> kept ---------------------> resigning
+//                        ^   ^                                  |                            |
+//                        |   +----------------------------------+                            |
+//                        |     lost, handed over or deleted, or its process ends             |
+//                        +-------------------------------------------------------------------+
 class ProxiedLease {
  public:
   enum class State {
     watched,    // Every call passes on. The keeper makes none.
     following,  // The keeper follows the Lease, and makes the controller's next claim or renewal for it.
     kept,       // The keeper renews it, and answers the controller's renewals under the permit.
-    resigning,  // A release, a hand-over or a delete goes on as it was written, once earlier writes have
-                // landed.
+    resigning,  // The holder's release goes on as it was written, once its earlier writes have landed.
   };
 
   // What all the Leases of a replica have in common.
@@ -38,6 +38,7 @@ class ProxiedLease {
         annotate;
     bool shim_is_missing = false;
     bool writes_are_quiet = true;  // as WriteFence::quiet()
+    std::size_t held = 0;  // Leases, as of the last step
     std::size_t followed = 0;      // Leases that are not merely watched
   };
 
@@ -66,7 +67,7 @@ class ProxiedLease {
   void abandon(Step& step, const std::string& why);  // the same, but it is left to expire
   // For a paused process: whether this Lease, which the keeper does not renew, has yet to be seen to be its
   // own.
-  bool withholds_resume(Step& step, Time paused_since, int& reads_left);
+  bool withholds_resume(Step& step, HolderCheck::Pause& pause);
   bool checks_holder() const { return holder_check_.busy(); }
 
   void restore(Step& step, const LeaseMemory::Entry& entry);
@@ -82,6 +83,7 @@ class ProxiedLease {
     return {candidate_->election.deadline(), timings().grace(), &rounds_};
   }
   bool in_outage() const { return outage_check_.in_outage(); }
+  bool is_being_deleted() const;  // by its holder, which the other keepers are told first
   bool is_unused(Time since) const;
 
   // In keeping_rules.cpp. The reasons are for people, and empty where there is none.
@@ -93,16 +95,10 @@ class ProxiedLease {
   }  // why its last write could not have been answered
 
  private:
-  // A write by which the holder gives the Lease up.
-  struct Resignation {
+  struct Release {  // the holder's own
     RequestId id;
-    bool releases = false;
-    Time since;
     Time passed_at = never;
   };
-
-  // What becomes of a term that the holder gave up, if the Lease still shows it.
-  enum class Sequel { none, release, expire };
 
   void start_following();
   void stop_following(Step& step);
@@ -111,12 +107,16 @@ class ProxiedLease {
   void update_following(Step& step);
   Verdict update_kept(Step& step);
   void update_resigning(Step& step);
-  void end_resignation(bool succeeded);
+  void resign(bool lease_has_changed);
 
+  // In lease_answers.cpp, down to leads().
   Respond answer_watched(Time now, const WaitingCall& call) const;
   std::optional<Respond> answer_following(Step& step, const WaitingCall& call);
   std::optional<Respond> answer_kept(Step& step, const WaitingCall& call);
   std::optional<Respond> answer_resigning(Step& step, const WaitingCall& call);
+  std::optional<Respond> pass_on_choice(Step& step, const WaitingCall& call);
+  bool is_settled(Step& step, const WaitingCall& call, bool is_prepared) const;
+  bool deletion_is_announced() const;
   Respond answer_locally(Step& step, const WaitingCall& call) const;
 
   Standby standby(Time now) const;
@@ -125,7 +125,7 @@ class ProxiedLease {
   bool leads(Time now) const;
   bool may_begin_term() const;
   // A process that goes on leading for another Lease goes on writing, so there is nothing to wait for.
-  bool writes_have_landed() const { return around_.writes_are_quiet || around_.permit.term(); }
+  bool no_writes_to_wait_for() const { return around_.writes_are_quiet || around_.permit.term(); }
   bool last_leader_is_gone() const { return around_.shim.stopped() && around_.writes_are_quiet; }
 
   const LeaseName name_;
@@ -146,14 +146,15 @@ class ProxiedLease {
   Time last_heard_ = long_ago;
   std::string last_metadata_;
   std::uint64_t first_version_ = 0;  // of this term
-  int opaque_writes_ = 0;            // under way
-  Resignation resignation_;
-  Sequel after_resignation_ = Sequel::none;
+  std::vector<RequestId> own_writes_;  // that are under way, and may give the Lease away
+  Time renewals_held_until_ = long_ago;  // so as not to conflict with one of those
+  Release release_;
+  bool has_resigned_ = false;  // from the term that has ended, so its process need not stop
 
   ExitNote exit_note_{name_, settings_.timings};
   HolderCheck holder_check_{name_, settings_.timings};
   OutageCheck outage_check_{name_, settings_.timings};
-  bool was_paused_ = false;  // since the controller last renewed the Lease by itself
+  Time on_probation_until_ = long_ago;  // after a pause, until the controller has renewed the Lease by itself
   bool lost_in_pause_ = false;
 };
 

@@ -97,7 +97,8 @@ void ProxiedLeases::on(Step& step, const LeaseMemory& memory) {
   if (!memory.term) return;
   inherited_ = memory;
   fence_.inherit_writes(step.now + longest_grace);
-  permit_.end(End::dismissed);  // Writes are refused until the shim has reported.
+  // Until the shim has reported, the last keeper's permit counts as one that has ended, so writes are refused.
+  permit_.end(End::dismissed);
 }
 
 // A term that is not taken up is left out of what the shim is told, which ends it.
@@ -141,9 +142,11 @@ Supervisor::Situation ProxiedLeases::prepare(Step& step) {
   Supervisor::Situation situation{
       .report = report, .term = term(), .permitted = term() && step.now < permit_.bounds().until};
   bool holds_watched = false;
+  around_.held = 0;
   for (const auto& [name, entry] : leases_) {
     const auto& lease = entry.lease;
     holds_watched |= lease.evidence().holds();
+    around_.held += lease.state() == State::kept || lease.evidence().tenure() ? 1 : 0;
     if (lease.state() == State::kept)
       situation.pause_requested |= lease.candidate()->pause_is_requested(report);
   }
@@ -248,17 +251,18 @@ bool ProxiedLeases::withholds_resume(Step& step, bool wants_pause) {
   const bool paused =
       term() && report.term && (report.state == ControllerState::paused || step.due_or_wake(report.until));
   paused_since_ = paused ? std::min({paused_since_, step.now, report.until}) : never;
+  if (!paused) could_resume_since_ = never;
   if (!paused) return false;
 
   const auto kept = kept_leases();
   const bool could_resume = !wants_pause && std::all_of(kept.begin(), kept.end(), [&](const auto& lease) {
     return step.now < lease.deadline;
   });
-  int reads_left = could_resume ? most_checks_at_once : 0;
-  for (const auto& [name, entry] : leases_) reads_left -= int(entry.lease.checks_holder());
+  could_resume_since_ = could_resume ? std::min(could_resume_since_, step.now) : never;
+  HolderCheck::Pause pause{paused_since_, could_resume_since_, could_resume ? most_checks_at_once : 0};
+  for (const auto& [name, entry] : leases_) pause.reads_left -= int(entry.lease.checks_holder());
   bool withheld = false;
-  for (auto& [name, entry] : leases_)
-    withheld |= entry.lease.withholds_resume(step, paused_since_, reads_left);
+  for (auto& [name, entry] : leases_) withheld |= entry.lease.withholds_resume(step, pause);
   return withheld;
 }
 
@@ -268,16 +272,14 @@ void ProxiedLeases::remember(Step& step) {
   bool changed = std::exchange(remembered_term_, term()) != term();
   for (auto& [name, entry] : leases_) {
     const auto& lease = entry.lease;
-    const auto flags = static_cast<std::uint8_t>(
-        int(lease.state() == State::kept) | int(lease.state() != State::watched) << 1 |
-        int(lease.evidence().exits_on_loss()) << 2 |
-        int(term() && lease.state() != State::kept && lease.evidence().holds()) << 3);
-    changed |= std::exchange(entry.remembered, flags) != flags;
+    const bool is_kept = lease.state() == State::kept;
+    const Remembered now{is_kept, lease.state() != State::watched, lease.evidence().exits_on_loss(), term() && !is_kept && lease.evidence().holds()};
+    changed |= std::exchange(entry.remembered, now) != now;
   }
   if (!changed) return;
   LeaseMemory memory{term()};
   for (const auto& [name, entry] : leases_) {
-    if (entry.remembered != 0) memory.leases.push_back(entry.lease.memory());
+    if (entry.remembered != Remembered{}) memory.leases.push_back(entry.lease.memory());
   }
   step.actions.emplace_back(std::move(memory));
 }

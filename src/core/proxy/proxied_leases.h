@@ -38,11 +38,21 @@ class ProxiedLeases final : public Leadership {
  private:
   using State = ProxiedLease::State;
 
+  // What the LeaseMemory last said of a Lease. It is stored again when any of this changes.
+  struct Remembered {
+    bool kept = false;
+    bool followed = false;
+    bool exits_on_loss = false;
+    bool held_under_permit = false;
+
+    bool operator==(const Remembered&) const = default;
+  };
+
   struct Entry {
     Entry(const LeaseName& name, ProxiedLease::Surroundings& around) : lease(name, around) {}
 
     ProxiedLease lease;
-    std::uint8_t remembered = 0;  // what of it was last stored, as a set of flags
+    Remembered remembered;
     std::string_view announced;
     Time announce_again_at = long_ago;
     Observer observer;
@@ -89,6 +99,7 @@ class ProxiedLeases final : public Leadership {
       inherited_;  // a term of the last keeper's, until the shim has said if it still has it
   std::optional<Term> remembered_term_;
   Time paused_since_ = never;
+  Time could_resume_since_ = never;
   Time called_at_ = long_ago;
   Time running_since_ = never;
   int announced_ = 0;  // Leases

@@ -31,23 +31,27 @@ void ExitNote::advance(Step& step) {
 
 void ExitNote::on_answer(Step& step, const Answer& answer) {
   if (!call_.finish(step.now, answer)) return;
+  if (std::exchange(writing_, false)) {
+    owed_ = answer.reply.outcome != Outcome::ok && !is_refusal(answer.reply.outcome);
+    return;
+  }
   const auto& record = answer.reply.record;
   const bool is_noted = record && record->annotations.contains(annotation::exits_on_loss);
   // Without it, the next keeper that holds the Lease writes it.
   owed_ = !is_noted && answer.reply.outcome != Outcome::not_found && !is_refusal(answer.reply.outcome);
   if (!owed_ || !record) return;
+  writing_ = true;
   auto annotations = record->annotations;
   annotations[annotation::exits_on_loss] = step.calendar.format(step.now);
   call_.write(step, {record, record->holder, record->duration, record->term, record->renew_time,
-                     record->acquire_time, std::move(annotations), "", true});
+                     record->acquire_time, std::move(annotations), {}, true});
 }
 
 // An elector's own deadline leaves a fifth of its duration to spare, so a shorter pause needs no check.
-bool HolderCheck::withholds(Step& step, Time paused_since, Duration duration, int& reads_left) {
-  if (!step.due_or_wake(
-          std::max(paused_since + duration / 5, confirmed_at_ + std::max<Duration>(duration / 5, 2s))))
-    return false;
-  if (reads_left > 0 && call_.read(step)) --reads_left;
+bool HolderCheck::withholds(Step& step, Duration duration, Pause& pause) {
+  const Time good_until = std::max(pause.since + duration / 5, confirmed_at_ + std::max<Duration>(duration / 5, 2s));
+  if (confirmed_at_ >= pause.could_end_since || !step.due_or_wake(good_until)) return false;
+  if (pause.reads_left > 0 && call_.read(step)) --pause.reads_left;
   return true;
 }
 

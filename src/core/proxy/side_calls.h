@@ -38,6 +38,7 @@ class ExitNote {
  private:
   SideCall call_;
   bool owed_ = false;
+  bool writing_ = false;
 };
 
 // Whether a Lease that the controller holds by itself is still its own, when a pause is about to end.
@@ -45,8 +46,14 @@ class HolderCheck {
  public:
   HolderCheck(const LeaseName& lease, const Timings& timings) : call_(lease, timings) {}
 
-  // True while the process has to stay paused. A read goes out only if `reads_left` has one.
-  bool withholds(Step& step, Time paused_since, Duration duration, int& reads_left);
+  struct Pause {
+    Time since;
+    Time could_end_since;  // but for these checks
+    int reads_left;
+  };
+
+  // True while the process has to stay paused.
+  bool withholds(Step& step, Duration duration, Pause& pause);
   // True if the answer shows another holder, or none.
   bool finds_loss(Time now, const Answer& answer, const std::string& holder);
   bool busy() const { return call_.busy(); }

@@ -55,12 +55,22 @@ std::optional<Respond> Standby::answer_write(Step& step, const WaitingCall& call
 
   if (call.process && call.process != report.process) return call.refuse("its process has ended");
   if (report.alive() && !may_campaign) return call.refuse("this replica lets others go first for now");
+  if (campaigns && !is_ahead(call) && expired_before_we_looked(step, call)) return call.pass_on();
   if (campaigns && view.known() && !is_ahead(call) && !candidate.calls.writing() &&
       election.takeover_time() > patience_ends(call)) {
     return view.held() ? held_by_another() : call.refuse("its last holder may still be running");
   }
   if (step.due_or_wake(patience_ends(call))) return call.refuse("the Lease could not be acquired in time");
   return std::nullopt;
+}
+
+// A keeper that has just started counts from its first read. If it has never seen this holder renew, and the
+// elector and the record's own time agree that the Lease has expired, the claim is the elector's business.
+bool Standby::expired_before_we_looked(const Step& step, const WaitingCall& call) const {
+  const auto& view = candidate.election.view();
+  if (!view.held() || view.has_changed() || view.previous_holder_until() > step.now || step.now >= view.expiry()) return false;
+  const auto renewed_at = step.calendar.parse(view.record()->renew_time);
+  return renewed_at && view.duration() <= call.request.write->duration && call.since >= *renewed_at + view.duration();
 }
 
 Time Standby::patience_ends(const WaitingCall& call) const {

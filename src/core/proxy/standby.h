@@ -11,7 +11,7 @@ struct WaitingCall {
   LeaseRequest request;
   Time since;
   bool in_touch = false;                 // with the API server, when it came
-  std::optional<std::uint64_t> process;  // the one that ran when it came
+  std::optional<std::uint64_t> process;  // the one that ran when it came, once known; 0 if that has ended
 
   const std::string* new_holder() const {
     return request.write && request.write->holder ? &*request.write->holder : nullptr;
@@ -30,13 +30,14 @@ struct Standby {
   // Each gives nothing while the call is to wait.
   std::optional<Respond> answer_read(Step& step, const WaitingCall& call) const;
   std::optional<Respond> answer_write(Step& step, const WaitingCall& call) const;
+  bool expired_before_we_looked(const Step& step, const WaitingCall& call) const;
   Time patience_ends(const WaitingCall& call) const;
 
   const Candidate& candidate;
   const std::optional<LeaseRecord>& last_shown;  // to the controller
   const Report& report;
-  bool may_campaign = false;
-  bool campaigns = false;
+  bool may_campaign = false;  // the replica is not letting others go first
+  bool campaigns = false;     // the keeper is making a claim of the controller's
 };
 
 }  // namespace leasekeeper

@@ -8,14 +8,15 @@ constexpr int most_announced = 20;  // Leases; /status has them all
 constexpr int most_other_leases = 10;
 constexpr Duration event_lifetime = 50min;  // The API server keeps one for an hour.
 
-bool is_kept(const ProxiedLease& lease) {
+// For people, a standby's Lease is kept too if it would be once won.
+bool counts_as_kept(const ProxiedLease& lease) {
   return lease.state() != ProxiedLease::State::watched && lease.evidence().is_election() &&
          (lease.obstacle().empty() || lease.state() == ProxiedLease::State::kept);
 }
 
 // Without the details, so that it can be compared at no cost.
 std::string_view main_reason(const ProxiedLease& lease) {
-  if (is_kept(lease)) return lease.why_pausing_is_better();
+  if (counts_as_kept(lease)) return lease.why_pausing_is_better();
   if (const auto barred = lease.why_keeping_is_barred(); !barred.empty() && lease.has_earned_keeping())
     return barred;
   if (!lease.obstacle().empty()) return "the keeper cannot answer its writes";
@@ -26,7 +27,7 @@ std::string_view main_reason(const ProxiedLease& lease) {
 
 std::string reason(const ProxiedLease& lease, bool observes) {
   std::string why(main_reason(lease));
-  if (is_kept(lease)) return why;
+  if (counts_as_kept(lease)) return why;
   if (!lease.obstacle().empty()) return why + ": " + lease.obstacle();
   if (observes && lease.has_earned_keeping())
     why += "; it would be kept, because " + std::string(lease.why_pausing_is_better());
@@ -68,6 +69,7 @@ Annotations ProxiedLeases::annotate(const Step& step, const ProxiedLease& lease,
   auto annotations = report(step, base, term, lease.candidate()->election.identity());
   if (!term) return annotations;
   annotations[annotation::keeper] = std::to_string(*term) + ":" + parts_.settings.identity;
+  if (lease.is_being_deleted()) annotations[annotation::deleting] = std::to_string(*term);
   annotations[annotation::kept_because] = lease.why_pausing_is_better();
   if (lease.evidence().exits_on_loss())
     annotations.try_emplace(annotation::exits_on_loss, step.calendar.format(step.now));
@@ -88,7 +90,7 @@ void ProxiedLeases::announce(Step& step, Entry& entry) {
   if (parts_.settings.observe_only) entry.observer.advance(step, parts_.shim.report(), lease, parts_.pressure.calls().last_answer());
   if (entry.announced.empty() && announced_ >= most_announced) return;
   const bool held =
-      lease.state() == State::kept || (!is_kept(lease) && evidence.holds() && evidence.tenure()->renewed);
+      lease.state() == State::kept || (!counts_as_kept(lease) && evidence.holds() && evidence.tenure()->renewed);
   if (!held) entry.announce_again_at = long_ago;
   const bool is_known = held || evidence.record() || !lease.obstacle().empty();
   if (!is_known ||
@@ -100,9 +102,9 @@ void ProxiedLeases::announce(Step& step, Entry& entry) {
 
   const auto& timings = lease.timings();
   std::string text = "the Lease " + lease.name().text();
-  text += !is_kept(lease) ? " is only watched" : held ? " is kept" : " will be kept once it is won";
+  text += !counts_as_kept(lease) ? " is only watched" : held ? " is kept" : " will be kept once it is won";
   text += ", because " + reason(lease, parts_.settings.observe_only);
-  if (is_kept(lease)) {
+  if (counts_as_kept(lease)) {
     text += "; it lasts " + format_duration(timings.lease_duration) + ", is renewed every " +
             format_duration(timings.retry_period) + ", and the controller may run for " +
             format_duration(timings.renew_deadline) + " after a renewal";
@@ -110,10 +112,10 @@ void ProxiedLeases::announce(Step& step, Entry& entry) {
     text +=
         "; it lasts " + format_duration(lease.evidence().duration()) + ", by the controller's own timings";
   }
-  if (held && !is_kept(lease)) text += "; its holder is " + evidence.tenure()->holder;
+  if (held && !counts_as_kept(lease)) text += "; its holder is " + evidence.tenure()->holder;
   using Kind = Decision::Kind;
   step.actions.emplace_back(Decision{!held            ? Kind::following
-                                     : is_kept(lease) ? Kind::keeping
+                                     : counts_as_kept(lease) ? Kind::keeping
                                                       : Kind::watching,
                                      std::move(text),
                                      {},
@@ -126,10 +128,10 @@ std::vector<LeaseStatus> ProxiedLeases::leases(Time now) const {
   for (const auto& [name, entry] : leases_) {
     const auto& lease = entry.lease;
     const bool has_term = lease.state() == State::kept;
-    all.push_back({name, is_kept(lease), reason(lease, parts_.settings.observe_only),
+    all.push_back({name, counts_as_kept(lease), reason(lease, parts_.settings.observe_only),
                    has_term || holds_by_itself(now, lease),
                    has_term ? lease.candidate()->election.identity() : std::string(holder_of(now, lease)),
-                   is_kept(lease) ? lease.timings() : Timings{lease.evidence().duration(), 0s, 0s, 0s}});
+                   counts_as_kept(lease) ? lease.timings() : Timings{lease.evidence().duration(), 0s, 0s, 0s}});
   }
   return all;
 }
@@ -170,7 +172,7 @@ std::string ProxiedLeases::why_unprotected() const {
            "relay's KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT";
   }
   if (main_ == nullptr) return "the controller has not campaigned for a Lease";
-  if (!is_kept(*main_))
+  if (!counts_as_kept(*main_))
     return "the Lease " + main_->name().text() + " is only watched, because " +
            reason(*main_, parts_.settings.observe_only);
   return term() ? "" : main_->candidate()->calls.refusal().value_or("");
@@ -186,7 +188,7 @@ void ProxiedLeases::add_problems(Time now, std::vector<Problem>& problems) const
   const bool is_overdue = now >= running_since_ + settings.checks.start_timeout;
   const bool is_asked_for =
       !settings.observe_only && (!settings.lease.empty() || settings.keeping == Keeping::every_election);
-  const bool cannot_be_kept = main_ != nullptr && !main_->obstacle().empty() && !is_kept(*main_);
+  const bool cannot_be_kept = main_ != nullptr && !main_->obstacle().empty() && !counts_as_kept(*main_);
   if (around_.shim_is_missing || shim_search_.leader_may_remain() ||
       (is_overdue && called_at_ == long_ago && main_ == nullptr) || (is_asked_for && cannot_be_kept)) {
     problems.push_back({Problem::Reason::unprotected, why_unprotected()});

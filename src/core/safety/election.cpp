@@ -141,7 +141,7 @@ void Election::on_committed(Step& step, const PendingWrite& write) {
   } else if (write.duration < written_duration_) {
     step.decide(Kind::shrunk, "the Lease lasts " + format_duration(write.duration) + " again");
   }
-  if (metadata_ == write.metadata) metadata_.clear();
+  if (metadata_ == write.metadata) metadata_ = {};
   written_duration_ = write.duration;
   renewed_at_ = write.sent;
 }
@@ -215,7 +215,7 @@ void Election::advance(Step& step, const Intent& intent, const ShimLink::Confirm
 
   if (term_) {
     // A shim that does not answer cannot run the controller, so the Lease is left to expire.
-    if (shim.responsive) renew(step, intent, shim);
+    if (shim.responsive && !intent.holds_renewal) renew(step, intent, shim);
   } else if (releasing_) {
     // A standby takes a released Lease at once, so the controller must be known to have stopped.
     if (shim.stopped) release(step);

@@ -25,6 +25,7 @@ class Election {
     bool keep_term = false;
     bool renew_now = false;
     bool ask_for_handover = false;
+    bool holds_renewal = false;
     bool frees_expired = false;   // release a Lease that has expired, for an elector that waits to see that
     bool continues_term = false;  // the campaign is for a term that the controller began by its own write
   };
@@ -46,7 +47,10 @@ class Election {
   // In proxy mode the controller says under which name. That does not change during a term.
   bool use_identity(const std::string& identity);  // false while a term or a write of another is unsettled
   // It goes into the next write that commits.
-  void add_metadata(std::string metadata) { metadata_ = std::move(metadata); }
+  void change_metadata(const std::string& before, const std::string& after) {
+    metadata_ = {metadata_ == MetadataChange{} || before.empty() ? before : metadata_.before, after};
+  }
+  const MetadataChange& metadata() const { return metadata_; }
 
   void read_again() { watch_.on_conflict(); }  // somebody has seen a newer record
 
@@ -73,7 +77,7 @@ class Election {
     std::int32_t term = 0;
     Time sent;
     Time deadline;  // what it grants if it has committed
-    std::string metadata;
+    MetadataChange metadata;
   };
 
   void observe(Step& step, LeaseView::Freshness freshness);
@@ -104,7 +108,7 @@ class Election {
   LeaseWatch watch_;
   WritePacing pacing_;
   std::string identity_;
-  std::string metadata_;
+  MetadataChange metadata_;
 
   std::optional<Term> term_;
   std::optional<Term> releasing_;  // a term that we have ended, and that the Lease still shows

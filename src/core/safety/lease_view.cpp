@@ -44,6 +44,7 @@ bool is_holders_choice(const LeaseRecord& before, const LeaseRecord& after) {
 }
 
 Change classify(const std::optional<LeaseRecord>& before, const std::optional<LeaseRecord>& after) {
+  if (!after && before && holder_deletes(*before)) return Change::by_holder;
   if (!after || is_altered(*after)) return Change::foreign;
   if (!before) return Change::takeover;
   if (after->uid != before->uid || after->term < before->term) return Change::foreign;
@@ -87,6 +88,7 @@ LeaseView::Freshness LeaseView::learn(const Step& step, std::optional<LeaseRecor
     }
   }
 
+  has_changed_ |= known_ && (changed || restored);
   if (changed || restored) changed_at_ = step.now;
   if (changed || (record && version != newest_version_)) last_call_before_newest_ = step.last_call;
   if (version != 0) newest_version_ = version;

@@ -30,6 +30,7 @@ class LeaseView {
   bool held() const { return record_ && !record_->holder.empty(); }
   std::int32_t next_term() const { return next_term_; }
 
+  bool has_changed() const { return has_changed_; }  // since it was first read
   Time changed_at() const { return changed_at_; }
   Duration duration() const;
   Time expiry() const { return changed_at_ + duration(); }
@@ -47,6 +48,7 @@ class LeaseView {
 
   const Timings& timings_;
   bool known_ = false;
+  bool has_changed_ = false;
   std::optional<LeaseRecord> record_;
   std::uint64_t newest_version_ = 0;
   CallId last_call_before_newest_ = 0;
