@@ -68,7 +68,7 @@ struct LeaseRequest {
     std::string metadata;               // as in MetadataChange
     std::uint64_t version = 0;          // its resourceVersion; zero: not given
     std::string renew_time;             // as the API server would give it back
-    bool merges = false;  // so what it leaves out stays
+    bool merges = false;                // so what it leaves out stays
     bool deletes = false;
     std::string opaque;  // why its effect cannot be told from the request; the fields above are then not set
   };

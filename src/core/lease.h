@@ -105,7 +105,8 @@ inline bool held_by_leasekeeper(const LeaseRecord& lease) {
 }
 
 inline bool holder_deletes(const LeaseRecord& lease) {
-  return held_by_leasekeeper(lease) && lease.annotation_value(annotation::deleting) == std::to_string(lease.term);
+  return held_by_leasekeeper(lease) &&
+         lease.annotation_value(annotation::deleting) == std::to_string(lease.term);
 }
 
 // The last holder was no keeper, on a Lease that is held or that a keeper has held before.
@@ -125,8 +126,8 @@ inline std::string fingerprint(std::int32_t term, const std::string& uid, Durati
   return std::to_string(term) + ":" + uid + ":" + std::to_string(duration / 1s);
 }
 
-// Of a proxied controller's own labels, annotations, owners and finalizers. Each side is JSON, or empty. What is only
-// in `before` is removed.
+// Of a proxied controller's own labels, annotations, owners and finalizers. Each side is JSON, or empty. What
+// is only in `before` is removed.
 struct MetadataChange {
   std::string before;
   std::string after;

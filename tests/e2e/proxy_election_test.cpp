@@ -291,7 +291,8 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: after a holder's delete a standby need not 
     request.headers.push_back("User-Agent: " + user_agent);
     return fetch(request);
   };
-  curl("POST", site.leases_path(), "application/json", R"({"metadata":{"name":"controller"},"spec":{"holderIdentity":"me","leaseDurationSeconds":60}})");
+  curl("POST", site.leases_path(), "application/json",
+       R"({"metadata":{"name":"controller"},"spec":{"holderIdentity":"me","leaseDurationSeconds":60}})");
   EVENTUALLY(as_standby("GET", site.lease_path(), "").ok() && b.status()["holder"].text() == "me");
   curl("DELETE", site.lease_path(), "application/json", "{}");
   EVENTUALLY(as_standby("POST", site.leases_path(), lease("controller", "next")).ok());
@@ -300,7 +301,9 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: after a holder's delete a standby need not 
 TEST_CASE_FIXTURE(BareRelay, "proxy: what a holder adds to its Lease's metadata, or removes, is stored") {
   const auto renew_with = [&](const std::string& labels) {
     return curl("PUT", site.lease_path(), "application/json",
-                R"({"metadata":{"name":"controller","labels":)" + labels + R"(},"spec":{"holderIdentity":"me","leaseDurationSeconds":4}})")["metadata"]["labels"].dump();
+                R"({"metadata":{"name":"controller","labels":)" + labels +
+                    R"(},"spec":{"holderIdentity":"me","leaseDurationSeconds":4}})")["metadata"]["labels"]
+        .dump();
   };
   curl("POST", site.leases_path(), "application/json", lease("controller", "me"));
   for (const std::string labels : {R"({"a":"1","b":"1"})", R"({"a":"2"})"}) {

@@ -196,7 +196,8 @@ SCENARIO("proxy: a hand-over that fails leaves its holder under the permit") {
   leader.line.set({.refused = true});
   cluster.world.run_for(5s);
   const auto lease = *cluster.api.lease.lease();
-  leader.relay.call_lease({.write = LeaseWrite{lease, "heir", lease.duration, lease.term + 1, "1"}}, [](const LeaseReply&, bool) {});
+  leader.relay.call_lease({.write = LeaseWrite{lease, "heir", lease.duration, lease.term + 1, "1"}},
+                          [](const LeaseReply&, bool) {});
   EVENTUALLY(cluster, cluster.machines[1].works(), 15s);
   CHECK_FALSE(leader.shim.executing());
 }
@@ -259,7 +260,8 @@ SCENARIO("proxy: a paused process is not resumed once a Lease that it holds by i
 SCENARIO("proxy: many watched Leases and slow reads delay a resume, but not for ever") {
   auto& leader = start_proxied(cluster, 1);
   for (int count = 0; count < 40; ++count)
-    leader.relay.call_lease({"lock" + std::to_string(count), LeaseWrite{.holder = "me", .renew_time = "1"}}, [](const LeaseReply&, bool) {});
+    leader.relay.call_lease({"lock" + std::to_string(count), LeaseWrite{.holder = "me", .renew_time = "1"}},
+                            [](const LeaseReply&, bool) {});
   cluster.world.run_for(1s);
   cluster.endure({.refused = true}, 20s);
   leader.line.set({.replies_late = 900ms});

@@ -88,7 +88,9 @@ SCENARIO("twin: so is one in the hook form, unless it is killed at a likely dead
 }
 
 SCENARIO("twin: a heartbeat stays watched when its process exits for an election") {
-  auto& machine = start(cluster, {exiting, {.lease = "beat", .names_itself = false, .exits_on_loss = false, .is_heartbeat = true}}, 1);
+  auto& machine = start(
+      cluster,
+      {exiting, {.lease = "beat", .names_itself = false, .exits_on_loss = false, .is_heartbeat = true}}, 1);
   endure_faults(cluster, 1, 2);
   CHECK(machine.shim.starts.size() == 2);
   CHECK(cluster.api.named("beat-m0").lease.lease()->annotations.empty());
@@ -97,7 +99,7 @@ SCENARIO("twin: a heartbeat stays watched when its process exits for an election
 SCENARIO("twin: a standby whose keeper restarts just before the expiry takes over no later for that") {
   auto& leader = start(cluster, {exiting}, 1);
   cluster.endure({.refused = true}, 30s);
-  EVENTUALLY(cluster, leader.keeper.leading(), 1min);
+  EVENTUALLY(cluster, leader.keeper.leading().has_value(), 1min);
   cluster.settings.form = Form::sidecar;
   auto& standby = cluster.add_machine();
   cluster.world.run_for(10s);

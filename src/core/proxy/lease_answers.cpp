@@ -77,11 +77,13 @@ std::optional<Respond> ProxiedLease::answer_kept(Step& step, const WaitingCall& 
   return answer_locally(step, call);
 }
 
-// A hand-over or a delete may fail, and the holder then carries on. So the Lease stays kept until it has succeeded.
+// A hand-over or a delete may fail, and the holder then carries on. So the Lease stays kept until it has
+// succeeded.
 std::optional<Respond> ProxiedLease::pass_on_choice(Step& step, const WaitingCall& call) {
   const bool deletes = call.request.write->deletes;
   const bool releases = !deletes && call.new_holder()->empty();  // update_kept() takes that up
-  if (releases || !leads(step.now) || !is_settled(step, call, !deletes || deletion_is_announced())) return std::nullopt;
+  if (releases || !leads(step.now) || !is_settled(step, call, !deletes || deletion_is_announced()))
+    return std::nullopt;
   own_writes_.push_back(call.request.id);
   renewals_held_until_ = step.now + timings().retry_period / 2;
   step.wake_at(renewals_held_until_);
@@ -89,7 +91,8 @@ std::optional<Respond> ProxiedLease::pass_on_choice(Step& step, const WaitingCal
 }
 
 std::optional<Respond> ProxiedLease::answer_resigning(Step& step, const WaitingCall& call) {
-  if (call.request.id != release_.id) return call.request.write ? std::nullopt : std::optional(call.pass_on());
+  if (call.request.id != release_.id)
+    return call.request.write ? std::nullopt : std::optional(call.pass_on());
   if (!is_settled(step, call, true) || !no_writes_to_wait_for()) return std::nullopt;
   release_.passed_at = step.now;
   step.wake_at(step.now + timings().retry_period);
@@ -97,7 +100,8 @@ std::optional<Respond> ProxiedLease::answer_resigning(Step& step, const WaitingC
   return Respond{.id = call.request.id, .rebase = election.releasing() ? election.view().version() : 0};
 }
 
-// The holder's own write needs the version that the keeper's last renewal left. It waits a retry period at most.
+// The holder's own write needs the version that the keeper's last renewal left. It waits a retry period at
+// most.
 bool ProxiedLease::is_settled(Step& step, const WaitingCall& call, bool is_prepared) const {
   return (is_prepared && candidate_->election.fresh() && !candidate_->calls.writing()) ||
          step.due_or_wake(call.since + timings().retry_period);
@@ -128,7 +132,7 @@ Respond ProxiedLease::answer_locally(Step& step, const WaitingCall& call) const 
                                       .renew_time = time,
                                       .acquire_time = base ? base->acquire_time : time,
                                       .annotations = base ? base->annotations : Annotations{},
- .metadata = election.metadata()}};
+                                      .metadata = election.metadata()}};
 }
 
 // A controller that runs as a standby would lead at once, so under a requested pause it does not get the

@@ -19,7 +19,8 @@ void LeaseEvidence::on_request(Time now, const LeaseRequest& request) {
   has_elector_ |= request.from_elector;
   if (tenure_) tenure_->trying_since = std::min(tenure_->trying_since, now);
   // No elector's deadline is as long as its duration, so one that still tries has outlived a loss.
-  if (tenure_ && tenure_->duration > 0s && now - tenure_->duration > tenure_->trying_since) tenure_->outlived_loss = true;
+  if (tenure_ && tenure_->duration > 0s && now - tenure_->duration > tenure_->trying_since)
+    tenure_->outlived_loss = true;
   const auto& write = request.write;
   if (write && !write->holder.value_or("").empty() && write->duration > 0s) stated_ = write->duration;
 }
@@ -91,8 +92,8 @@ bool LeaseEvidence::advance(Wakeup& step, const Report& report, const LeaseName&
   if (ended) tenure_.reset();
 
   if (tenure_ && (was_paused || report.state == ControllerState::paused)) {
-    // It has had no chance to renew. One that was failing gives up as soon as it is resumed, and that is evidence,
-    // so its trouble is dated to the middle of the time in which an exit counts.
+    // It has had no chance to renew. One that was failing gives up as soon as it is resumed, and that is
+    // evidence, so its trouble is dated to the middle of the time in which an exit counts.
     if (tenure_->trying_since != never) tenure_->trying_since = step.now - tenure_->duration / 2;
     resumed_at_ = step.now;
   } else if (tenure_ && tenure_->duration > 0s) {
@@ -108,16 +109,19 @@ bool LeaseEvidence::advance(Wakeup& step, const Report& report, const LeaseName&
 bool LeaseEvidence::gave_up(Time now, const Report& report) const {
   const bool by_itself = report.ending == Ending::exited && !last_report_.quitting &&
                          report.exit_status != 128 + SIGKILL && report.exit_status != 128 + SIGTERM;
-  // With no exit status, as in the hook form, a kill cannot be told, and only an exit at a likely deadline counts.
-  const bool failing = (tenure_->failed && report.exit_status != unknown_status) || now - tenure_->duration / 3 >= tenure_->trying_since;
+  // With no exit status, as in the hook form, a kill cannot be told, and only an exit at a likely deadline
+  // counts.
+  const bool failing = (tenure_->failed && report.exit_status != unknown_status) ||
+                       now - tenure_->duration / 3 >= tenure_->trying_since;
   return by_itself && tenure_->renewed && tenure_->duration > 0s && failing && !tenure_->outlived_loss;
 }
 
-// A heartbeat fails together with the election for which the process exits. It is often named after its holder, and
-// has no acquireTime.
+// A heartbeat fails together with the election for which the process exits. It is often named after its
+// holder, and has no acquireTime.
 bool LeaseEvidence::may_be_heartbeat(const LeaseName& name, bool holds_others) const {
   const auto& holder = tenure_->holder;
-  return name.name == holder || name.name.ends_with("-" + holder) || (holds_others && (!record_ || record_->acquire_time.empty()));
+  return name.name == holder || name.name.ends_with("-" + holder) ||
+         (holds_others && (!record_ || record_->acquire_time.empty()));
 }
 
 }  // namespace leasekeeper

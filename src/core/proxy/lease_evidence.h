@@ -18,7 +18,7 @@ class LeaseEvidence {
     Time trying_since = never;  // its first call after that renewal
     bool failed = false;        // one of those calls has
     bool outlived_loss = false;
-    bool lost = false;          // one has shown another holder, or none
+    bool lost = false;  // one has shown another holder, or none
   };
 
   void on_request(Time now, const LeaseRequest& request);

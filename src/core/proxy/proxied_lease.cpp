@@ -52,7 +52,9 @@ void ProxiedLease::on_result(Step& step, const LeaseResult& result) {
 
   renewals_held_until_ = long_ago;
   if (succeeded) last_heard_ = step.now;
-  if (succeeded && (result.record ? result.record->holder != candidate_->election.identity() : write->deletes)) resign(true);
+  if (succeeded &&
+      (result.record ? result.record->holder != candidate_->election.identity() : write->deletes))
+    resign(true);
 }
 
 void ProxiedLease::on_passed_write(Time now, const std::string& why) {
@@ -81,14 +83,16 @@ ProxiedLease::Verdict ProxiedLease::update(Step& step) {
   for (auto& call : waiting_) {
     if (!call.process && report.alive()) call.process = report.process;
   }
-  if (evidence_.advance(step, report, name_, around_.held > 1) && why_keeping_is_barred().empty()) exit_note_.owe();
+  if (evidence_.advance(step, report, name_, around_.held > 1) && why_keeping_is_barred().empty())
+    exit_note_.owe();
   exit_note_.advance(step);
   adjust_timings();
 
   // The check before a resume is only a read, so the controller's first calls after it count too.
   if (!evidence_.tenure()) holder_check_.cancel(step);
   if (evidence_.holds() && report.state == ControllerState::paused) on_probation_until_ = never;
-  if (report.state != ControllerState::paused) on_probation_until_ = std::min(on_probation_until_, step.now + timings().lease_duration);
+  if (report.state != ControllerState::paused)
+    on_probation_until_ = std::min(on_probation_until_, step.now + timings().lease_duration);
   const bool was_shown_loss = evidence_.tenure() && !evidence_.holds() && step.now < on_probation_until_;
   if (!evidence_.tenure()) on_probation_until_ = long_ago;
   if (std::exchange(lost_in_pause_, false) || was_shown_loss) {
@@ -174,7 +178,8 @@ ProxiedLease::Verdict ProxiedLease::update_kept(Step& step) {
 
   const bool leads = this->leads(step.now);
   for (const auto& call : waiting_) {
-    if (!leads || !gives_lease_up(call) || call.new_holder() == nullptr || !call.new_holder()->empty()) continue;
+    if (!leads || !gives_lease_up(call) || call.new_holder() == nullptr || !call.new_holder()->empty())
+      continue;
     // An elector releases once it has stopped leading, so its process may stay, whatever comes of the write.
     release_ = {call.request.id};
     state_ = State::resigning;
@@ -233,7 +238,8 @@ void ProxiedLease::elect(Step& step) {
   const bool has_ended = election.releasing() || (election.term() && !intent_.keep_term);
   // A release would be wrong while the controller may take itself for the holder.
   if (has_ended && evidence_.holds()) election.abandon(step, "the Lease is left to the controller");
-  // This is latched, since the next process may have a permit for another Lease before the release is through.
+  // This is latched, since the next process may have a permit for another Lease before the release is
+  // through.
   may_release_ = has_ended && state_ != State::resigning &&
                  (may_release_ || (has_resigned_ ? no_writes_to_wait_for() : last_leader_is_gone()));
 
@@ -249,8 +255,7 @@ void ProxiedLease::elect(Step& step) {
 bool ProxiedLease::may_begin_term() const { return around_.permit.term() || last_leader_is_gone(); }
 
 bool ProxiedLease::withholds_resume(Step& step, HolderCheck::Pause& pause) {
-  return evidence_.holds() &&
-         holder_check_.withholds(step, evidence_.tenure()->duration, pause);
+  return evidence_.holds() && holder_check_.withholds(step, evidence_.tenure()->duration, pause);
 }
 
 // Across a restart of the keeper

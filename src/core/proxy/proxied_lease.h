@@ -38,7 +38,7 @@ class ProxiedLease {
         annotate;
     bool shim_is_missing = false;
     bool writes_are_quiet = true;  // as WriteFence::quiet()
-    std::size_t held = 0;  // Leases, as of the last step
+    std::size_t held = 0;          // Leases, as of the last step
     std::size_t followed = 0;      // Leases that are not merely watched
   };
 
@@ -145,8 +145,8 @@ class ProxiedLease {
   bool should_renew_ = false;  // as of the last step
   Time last_heard_ = long_ago;
   std::string last_metadata_;
-  std::uint64_t first_version_ = 0;  // of this term
-  std::vector<RequestId> own_writes_;  // that are under way, and may give the Lease away
+  std::uint64_t first_version_ = 0;      // of this term
+  std::vector<RequestId> own_writes_;    // that are under way, and may give the Lease away
   Time renewals_held_until_ = long_ago;  // so as not to conflict with one of those
   Release release_;
   bool has_resigned_ = false;  // from the term that has ended, so its process need not stop

@@ -97,7 +97,8 @@ void ProxiedLeases::on(Step& step, const LeaseMemory& memory) {
   if (!memory.term) return;
   inherited_ = memory;
   fence_.inherit_writes(step.now + longest_grace);
-  // Until the shim has reported, the last keeper's permit counts as one that has ended, so writes are refused.
+  // Until the shim has reported, the last keeper's permit counts as one that has ended, so writes are
+  // refused.
   permit_.end(End::dismissed);
 }
 
@@ -273,7 +274,8 @@ void ProxiedLeases::remember(Step& step) {
   for (auto& [name, entry] : leases_) {
     const auto& lease = entry.lease;
     const bool is_kept = lease.state() == State::kept;
-    const Remembered now{is_kept, lease.state() != State::watched, lease.evidence().exits_on_loss(), term() && !is_kept && lease.evidence().holds()};
+    const Remembered now{is_kept, lease.state() != State::watched, lease.evidence().exits_on_loss(),
+                         term() && !is_kept && lease.evidence().holds()};
     changed |= std::exchange(entry.remembered, now) != now;
   }
   if (!changed) return;

@@ -43,13 +43,21 @@ void ExitNote::on_answer(Step& step, const Answer& answer) {
   writing_ = true;
   auto annotations = record->annotations;
   annotations[annotation::exits_on_loss] = step.calendar.format(step.now);
-  call_.write(step, {record, record->holder, record->duration, record->term, record->renew_time,
-                     record->acquire_time, std::move(annotations), {}, true});
+  call_.write(step, {record,
+                     record->holder,
+                     record->duration,
+                     record->term,
+                     record->renew_time,
+                     record->acquire_time,
+                     std::move(annotations),
+                     {},
+                     true});
 }
 
 // An elector's own deadline leaves a fifth of its duration to spare, so a shorter pause needs no check.
 bool HolderCheck::withholds(Step& step, Duration duration, Pause& pause) {
-  const Time good_until = std::max(pause.since + duration / 5, confirmed_at_ + std::max<Duration>(duration / 5, 2s));
+  const Time good_until =
+      std::max(pause.since + duration / 5, confirmed_at_ + std::max<Duration>(duration / 5, 2s));
   if (confirmed_at_ >= pause.could_end_since || !step.due_or_wake(good_until)) return false;
   if (pause.reads_left > 0 && call_.read(step)) --pause.reads_left;
   return true;

@@ -35,8 +35,8 @@ std::optional<Respond> Standby::answer_read(Step& step, const WaitingCall& call)
   const Duration longest = std::min(timeout * 9 / 10, candidate.settings.timings.lease_duration);
   Time until = call.since + (candidate.calls.lasting_latency() < timeout / 20 ? longest : 0s);
   if (vacancy <= call.since) until = patience_ends(call);
-  // The elector sleeps between two reads, for about as long as one can be held. It must not be asleep at the
-  // expiry.
+  // The elector sleeps between two reads, for about as long as one can be held. So a read that cannot be held
+  // until the expiry ends that long before it, and the next one can be.
   if (vacancy > until) until = std::min(until, vacancy - longest);
   return step.due_or_wake(until) ? std::optional(call.pass_on()) : std::nullopt;
 }
@@ -68,9 +68,12 @@ std::optional<Respond> Standby::answer_write(Step& step, const WaitingCall& call
 // elector and the record's own time agree that the Lease has expired, the claim is the elector's business.
 bool Standby::expired_before_we_looked(const Step& step, const WaitingCall& call) const {
   const auto& view = candidate.election.view();
-  if (!view.held() || view.has_changed() || view.previous_holder_until() > step.now || step.now >= view.expiry()) return false;
+  if (!view.held() || view.has_changed() || view.previous_holder_until() > step.now ||
+      step.now >= view.expiry())
+    return false;
   const auto renewed_at = step.calendar.parse(view.record()->renew_time);
-  return renewed_at && view.duration() <= call.request.write->duration && call.since >= *renewed_at + view.duration();
+  return renewed_at && view.duration() <= call.request.write->duration &&
+         call.since >= *renewed_at + view.duration();
 }
 
 Time Standby::patience_ends(const WaitingCall& call) const {

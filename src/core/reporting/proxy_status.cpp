@@ -87,10 +87,11 @@ Annotations ProxiedLeases::annotate(const Step& step, const ProxiedLease& lease,
 void ProxiedLeases::announce(Step& step, Entry& entry) {
   const auto& lease = entry.lease;
   const auto& evidence = lease.evidence();
-  if (parts_.settings.observe_only) entry.observer.advance(step, parts_.shim.report(), lease, parts_.pressure.calls().last_answer());
+  if (parts_.settings.observe_only)
+    entry.observer.advance(step, parts_.shim.report(), lease, parts_.pressure.calls().last_answer());
   if (entry.announced.empty() && announced_ >= most_announced) return;
-  const bool held =
-      lease.state() == State::kept || (!counts_as_kept(lease) && evidence.holds() && evidence.tenure()->renewed);
+  const bool held = lease.state() == State::kept ||
+                    (!counts_as_kept(lease) && evidence.holds() && evidence.tenure()->renewed);
   if (!held) entry.announce_again_at = long_ago;
   const bool is_known = held || evidence.record() || !lease.obstacle().empty();
   if (!is_known ||
@@ -114,9 +115,9 @@ void ProxiedLeases::announce(Step& step, Entry& entry) {
   }
   if (held && !counts_as_kept(lease)) text += "; its holder is " + evidence.tenure()->holder;
   using Kind = Decision::Kind;
-  step.actions.emplace_back(Decision{!held            ? Kind::following
+  step.actions.emplace_back(Decision{!held                   ? Kind::following
                                      : counts_as_kept(lease) ? Kind::keeping
-                                                      : Kind::watching,
+                                                             : Kind::watching,
                                      std::move(text),
                                      {},
                                      lease.name()});
@@ -128,10 +129,11 @@ std::vector<LeaseStatus> ProxiedLeases::leases(Time now) const {
   for (const auto& [name, entry] : leases_) {
     const auto& lease = entry.lease;
     const bool has_term = lease.state() == State::kept;
-    all.push_back({name, counts_as_kept(lease), reason(lease, parts_.settings.observe_only),
-                   has_term || holds_by_itself(now, lease),
-                   has_term ? lease.candidate()->election.identity() : std::string(holder_of(now, lease)),
-                   counts_as_kept(lease) ? lease.timings() : Timings{lease.evidence().duration(), 0s, 0s, 0s}});
+    all.push_back(
+        {name, counts_as_kept(lease), reason(lease, parts_.settings.observe_only),
+         has_term || holds_by_itself(now, lease),
+         has_term ? lease.candidate()->election.identity() : std::string(holder_of(now, lease)),
+         counts_as_kept(lease) ? lease.timings() : Timings{lease.evidence().duration(), 0s, 0s, 0s}});
   }
   return all;
 }
