@@ -85,6 +85,7 @@ std::optional<Respond> ProxiedLease::pass_on_choice(Step& step, const WaitingCal
   if (releases || !leads(step.now) || !is_settled(step, call, !deletes || deletion_is_announced()))
     return std::nullopt;
   own_writes_.push_back(call.request.id);
+  is_giving_away_ = true;
   renewals_held_until_ = step.now + timings().retry_period / 2;
   step.wake_at(renewals_held_until_);
   return Respond{.id = call.request.id, .rebase = deletes ? 0 : candidate_->election.view().version()};

@@ -51,6 +51,7 @@ void ProxiedLease::on_result(Step& step, const LeaseResult& result) {
   if (state_ != State::kept || std::erase(own_writes_, result.request.id) == 0) return;
 
   renewals_held_until_ = long_ago;
+  is_giving_away_ = false;
   if (succeeded) last_heard_ = step.now;
   if (succeeded &&
       (result.record ? result.record->holder != candidate_->election.identity() : write->deletes))
@@ -212,7 +213,7 @@ void ProxiedLease::resign(bool lease_has_changed) {
 void ProxiedLease::dismiss() {
   claimant_ = no_process;
   intent_ = {};
-  should_renew_ = false;
+  should_renew_ = is_giving_away_ = false;
   if (candidate_) state_ = State::following;
 }
 

@@ -83,6 +83,7 @@ class ProxiedLease {
     return {candidate_->election.deadline(), timings().grace(), &rounds_};
   }
   bool in_outage() const { return outage_check_.in_outage(); }
+  bool is_giving_away() const { return is_giving_away_; }  // by a hand-over or a delete that is under way
   bool is_being_deleted() const;  // by its holder, which the other keepers are told first
   bool is_unused(Time since) const;
 
@@ -148,6 +149,7 @@ class ProxiedLease {
   std::uint64_t first_version_ = 0;      // of this term
   std::vector<RequestId> own_writes_;    // that are under way, and may give the Lease away
   Time renewals_held_until_ = long_ago;  // so as not to conflict with one of those
+  bool is_giving_away_ = false;
   Release release_;
   bool has_resigned_ = false;  // from the term that has ended, so its process need not stop
 

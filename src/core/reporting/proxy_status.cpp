@@ -148,7 +148,7 @@ void ProxiedLeases::describe(Time now, Status& status) const {
   if (main_->candidate() != nullptr && !evidence.holds()) {
     main_->candidate()->describe(now, status);
     status.leader = term().has_value();
-    status.leading = term() && now < permit_.bounds().until;
+    status.leading = term() && now < permit_.bounds().until && !main_->is_giving_away();
     return;
   }
   status.leader = status.leading = holds_by_itself(now, *main_);
