@@ -60,7 +60,8 @@ TEST_CASE("truth: an observed replica is known to status, with what would have b
   const auto says = [&](const char* command) {
     return on_lease(site, {command}, site.api().admin_token()).output;
   };
-  EVENTUALLY(contains(says("status"), "only observes (--observe-only); it would be kept, because its elector"));
+  EVENTUALLY(
+      contains(says("status"), "only observes (--observe-only); it would be kept, because its elector"));
   CHECK_FALSE(contains(says("status"), "not a leasekeeper"));
   CHECK(contains(says("doctor"), "take --observe-only off"));
   CHECK(contains(lines(a.log()).at(0), "it pauses and restarts nothing"));

@@ -116,7 +116,7 @@ TEST_CASE("twin: a kept elector that counts by its own duration never leads besi
     twin.await_work("rival");
     twin.site.await_renewals(4);
   });
-  CHECK_SAFETY(twins.kept.overlaps == "");
+  CHECK_SAFETY(twins.kept.overlaps.empty());
 }
 
 TEST_CASE("twin: a standby that compares renewTime with its clock reads what is stored, and takes over") {

@@ -71,8 +71,7 @@ class Footprint final : public Part {
     for (const auto& [form, usage] : {std::pair{"sidecar", &sidecar_}, {"wrapper", &wrapper_}}) {
       report.rows.push_back({fmt::format("PSS of a leading keeper and its shim, {} form", form), "",
                              usage->memory.text("MiB")});
-      report.rows.push_back(
-          {"Their share of a core", "", usage->cpu.text("%")});
+      report.rows.push_back({"Their share of a core", "", usage->cpu.text("%")});
     }
   }
 

@@ -76,10 +76,6 @@ std::unique_ptr<Part> rollout();
 std::unique_ptr<Part> growth();
 std::unique_ptr<Part> fleet();
 
-// For Row::target: "must 50×: met; goal 100×: MISSED".
-std::string must(const std::string& target, bool met);
-std::string goal(const std::string& target, bool met);
-
 std::string markdown(const Report& report);
 std::string svg(const std::vector<Comparison>& comparisons);
 

@@ -21,7 +21,8 @@ enum class Kind { stock, proxy };
 // One replica of the operator.
 class Operator {
  public:
-  Operator(const Setting& setting, Site& site, const std::string& name, Kind kind, const Words& flags) : name_(name) {
+  Operator(const Setting& setting, Site& site, const std::string& name, Kind kind, const Words& flags)
+      : name_(name) {
     if (kind == Kind::stock) {
       stock_.emplace(site, name, flags);
       return;
@@ -48,7 +49,8 @@ class Operator {
 };
 
 struct Deployment {
-  Deployment(const Setting& setting, Kind kind, int size, const Words& flags) : site(setting.api, {.timings = timings}) {
+  Deployment(const Setting& setting, Kind kind, int size, const Words& flags)
+      : site(setting.api, {.timings = timings}) {
     install_widgets(site, false);
     for (int count = 0; count < size; ++count)
       replicas.emplace_back(setting, site, fmt::format("r{}", count), kind, flags);
@@ -99,9 +101,11 @@ class Reconcile final : public Part {
   }
 
   void report(Report& report) const override {
-    report.tables += "\n| After an outage of 60 s | Stock | Proxy mode | Ratio |\n| --- | --- | --- | --- |\n";
+    report.tables +=
+        "\n| After an outage of 60 s | Stock | Proxy mode | Ratio |\n| --- | --- | --- | --- |\n";
     const auto row = [&](const char* measure, const Samples& stock, const Samples& proxy, const char* unit) {
-      report.tables += fmt::format("| {} | {} | {} | {}× |\n", measure, stock.text(unit), proxy.text(unit), figure(stock.median() / proxy.median()));
+      report.tables += fmt::format("| {} | {} | {} | {}× |\n", measure, stock.text(unit), proxy.text(unit),
+                                   figure(stock.median() / proxy.median()));
     };
     row("Until a change made in it is reconciled", stock_outage_.delay, proxy_outage_.delay, "ms");
     row("The same, if the stock operator has a standby", stock_pair_outage_.delay, proxy_outage_.delay, "ms");
@@ -152,15 +156,22 @@ class Rollout final : public Part {
     for (auto& series : all_) {
       // Those that wait for the expiry need more pairs to end as soon.
       const int pairs = series.kind == Kind::stock && series.flags.empty() ? 5 : 2;
-      jobs.push_back({Stage::calm, series.name, [&series, pairs](const Setting& setting) { end_leaders(setting, series, handovers / pairs); }, pairs});
+      jobs.push_back(
+          {Stage::calm, series.name,
+           [&series, pairs](const Setting& setting) { end_leaders(setting, series, handovers / pairs); },
+           pairs});
     }
     return jobs;
   }
 
   void report(Report& report) const override {
-    report.tables += fmt::format("\n| Until the next reconcile, over {} handovers | Mean | 95th percentile | Median |\n| --- | --- | --- | --- |\n", handovers);
+    report.tables += fmt::format(
+        "\n| Until the next reconcile, over {} handovers | Mean | 95th percentile | Median |\n| --- | --- | "
+        "--- | --- |\n",
+        handovers);
     for (const auto& [name, kind, signal, flags, delay] : all_) {
-      report.tables += fmt::format("| {} | {} ms | {} ms | {} ms |\n", name, figure(delay.mean()), figure(delay.quantile(0.95)), figure(delay.median()));
+      report.tables += fmt::format("| {} | {} ms | {} ms | {} ms |\n", name, figure(delay.mean()),
+                                   figure(delay.quantile(0.95)), figure(delay.median()));
     }
   }
 
@@ -189,11 +200,12 @@ class Rollout final : public Part {
     }
   }
 
-  std::array<Series, 5> all_{{{"Stock, with no release on exit, after SIGTERM", Kind::stock, SIGTERM},
-                              {"Stock, with release on exit, after SIGTERM", Kind::stock, SIGTERM, {"--release"}},
-                              {"Proxy mode, with no release, after SIGTERM", Kind::proxy, SIGTERM},
-                              {"Proxy mode, with release, after SIGTERM", Kind::proxy, SIGTERM, {"--release"}},
-                              {"Proxy mode, after a crash", Kind::proxy, SIGKILL}}};
+  std::array<Series, 5> all_{
+      {{"Stock, with no release on exit, after SIGTERM", Kind::stock, SIGTERM},
+       {"Stock, with release on exit, after SIGTERM", Kind::stock, SIGTERM, {"--release"}},
+       {"Proxy mode, with no release, after SIGTERM", Kind::proxy, SIGTERM},
+       {"Proxy mode, with release, after SIGTERM", Kind::proxy, SIGTERM, {"--release"}},
+       {"Proxy mode, after a crash", Kind::proxy, SIGKILL}}};
 };
 
 }  // namespace

@@ -27,14 +27,6 @@ std::string bar(int top, const std::string& name, const std::string& colour, dou
 
 }  // namespace
 
-std::string must(const std::string& target, bool met) {
-  return fmt::format("must {}: {}", target, met ? "met" : "**missed**");
-}
-
-std::string goal(const std::string& target, bool met) {
-  return fmt::format("goal {}: {}", target, met ? "met" : "**missed**");
-}
-
 std::string markdown(const Report& report) {
   std::string text;
   if (!report.rows.empty()) {

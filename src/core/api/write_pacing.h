@@ -10,7 +10,7 @@ namespace leasekeeper {
 class WritePacing {
  public:
   WritePacing(const Settings& settings, LeaseCalls& calls, const LeaseView& view)
-      : settings_(settings), timings_(settings.timings), calls_(calls), view_(view) {}
+      : timings_(settings.timings), calls_(calls), view_(view) {}
 
   void on_sent(Step& step, bool renewal);
   void on_conflict(Time now, Time deadline);
@@ -32,7 +32,6 @@ class WritePacing {
   Time after_last_attempt(Duration interval) const;
   Duration shortest_interval() const { return timings_.retry_period / 8; }
 
-  const Settings& settings_;
   const Timings& timings_;
   LeaseCalls& calls_;
   const LeaseView& view_;

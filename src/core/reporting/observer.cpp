@@ -7,7 +7,8 @@ namespace leasekeeper {
 void Observer::end_outage(Step& step) {
   if (step.now > pause_at_ && failing_) {
     const auto pause = std::chrono::ceil<std::chrono::seconds>(step.now - pause_at_);
-    step.decide(Decision::Kind::observed, "would have paused for " + format_duration(pause) +
+    step.decide(Decision::Kind::observed,
+                "would have paused for " + format_duration(pause) +
                     (exited_at_ != never ? "; the controller exited instead" : "; the controller ran on"));
   }
   *this = {};
@@ -29,7 +30,8 @@ void Observer::advance(Step& step, const Report& report, const ProxiedLease& lea
   if (pause_at_ == never || exited_at_ != never || report.state != ControllerState::stopped) return;
   if (!failing_) return end_outage(step);
   exited_at_ = step.now;
-  step.decide(Decision::Kind::observed, "would have paused the controller through this outage; it exited instead");
+  step.decide(Decision::Kind::observed,
+              "would have paused the controller through this outage; it exited instead");
 }
 
 }  // namespace leasekeeper
