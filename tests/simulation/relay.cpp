@@ -77,6 +77,9 @@ void Relay::respond(const Respond& respond) {
   Request& request = found.mapped();
   if (!respond.lease && respond.conflict.empty()) {
     if (respond.rebase != 0 && request.write->base) {
+      // The stated limit: a process that still leads for another Lease gives this one up as it would with no
+      // keeper.
+      if (gate_.admit_until != never) unfenced_up_to_[request.asked.lease.name] = last_id_;
       request.write->base->version = respond.rebase;
       request.write->annotations[annotation::reported_by] = "";
     }
@@ -118,22 +121,24 @@ void Relay::pass_on(const Request& request) {
 // A write that is given up has left the machine, and arrives all the same.
 void Relay::write_as(const std::string& lease, const std::string& leader, const Task& done) {
   if (!keeper_.alive()) return world_.after(hop, done);
-  keeper_.process.post(hop, [this, &referee = api_.named(lease).referee, leader, done, sender = controller_] {
-    if (sender != controller_) return;
-    if (!admits_writes()) return done();
-    const auto id = ++last_id_;
-    in_flight_[id] = done;
-    const Duration grace = gate_.abort_at - gate_.admit_until;
-    const auto arrive = [this, &referee, id, leader, grace, sent = world_.now()] {
-      late_writes += in_flight_.contains(id) ? 0 : 1;
-      in_flight_.contains(id) ? referee.check_write_of(leader)
-                              : referee.check_abandoned_write_of(leader, world_.now() - sent, grace);
-      return LeaseReply{Outcome::ok};
-    };
-    const auto answered = keeper_.process.bind([this, id] { land(id); });
-    line_.call(false, true, arrive, [answered](const LeaseReply&) { answered(); });
-    world_.after(75s, answered);
-  });
+  keeper_.process.post(
+      hop, [this, &referee = api_.named(lease).referee, lease, leader, done, sender = controller_] {
+        if (sender != controller_) return;
+        if (!admits_writes()) return done();
+        const auto id = ++last_id_;
+        in_flight_[id] = done;
+        const Duration grace = gate_.abort_at - gate_.admit_until;
+        const auto arrive = [this, &referee, id, lease, leader, grace, sent = world_.now()] {
+          if (id <= unfenced_up_to_[lease]) return LeaseReply{Outcome::ok};
+          late_writes += in_flight_.contains(id) ? 0 : 1;
+          in_flight_.contains(id) ? referee.check_write_of(leader)
+                                  : referee.check_abandoned_write_of(leader, world_.now() - sent, grace);
+          return LeaseReply{Outcome::ok};
+        };
+        const auto answered = keeper_.process.bind([this, id] { land(id); });
+        line_.call(false, true, arrive, [answered](const LeaseReply&) { answered(); });
+        world_.after(75s, answered);
+      });
 }
 
 void Relay::land(std::uint64_t write) {

@@ -67,7 +67,8 @@ class Relay {
   std::uint64_t last_id_ = 0;
   std::map<std::uint64_t, Request> with_keeper_;
   std::map<std::uint64_t, Task> in_flight_;
-  int controller_ = 0;  // counts its processes
+  std::map<std::string, std::uint64_t> unfenced_up_to_;  // by Lease, the last such write
+  int controller_ = 0;                                   // counts its processes
   WriteGate gate_;
   std::uint64_t drained_ = 0;
   Alarm abort_alarm_{world_, clock_, [this] { give_up_writes(); }};

@@ -103,6 +103,10 @@ bool LeaseCalls::late_since(Time heard, Time now) const {
                      [&](const Pending& call) { return heard < call.late && call.late <= now; });
 }
 
+void LeaseCalls::wake_when_late(Wakeup& step) const {
+  for (const auto& call : pending_) step.wake_at(call.late);
+}
+
 std::optional<std::string> LeaseCalls::refusal() const {
   for (const auto* failure : {&failure_, &failed_write_}) {
     if (*failure && is_refusal((*failure)->outcome)) return (*failure)->error;

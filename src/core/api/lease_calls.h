@@ -38,6 +38,7 @@ class LeaseCalls {
   bool unanswered(Time now) const;
   // Nothing has succeeded for so long that the holder, too, may have been cut off.
   bool cut_off(Time now) const { return now - last_success_ > 3 * timings_.retry_period; }
+  void wake_when_late(Wakeup& step) const;  // which changes the first two
   bool writing() const;
   const LeaseName& lease() const { return lease_; }
   Time oldest_unanswered() const { return pending_.empty() ? never : pending_.front().sent; }

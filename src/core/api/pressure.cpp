@@ -81,6 +81,7 @@ bool Pressure::track_outage(Step& step) {
 }
 
 void Pressure::advance(Step& step, bool runs_controller) {
+  calls().wake_when_late(step);
   const Duration memory = std::max(2 * settings_.timings.lease_duration, 3 * settings_.probe_interval);
   const auto level = track_outage(step) ? PressureLevel::unreachable
                                         : std::max({leases_.level(step, memory), probes_.level(step, memory),
