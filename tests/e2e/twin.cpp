@@ -19,9 +19,9 @@ TwinPod::TwinPod(Site& site, const std::string& name, const Words& command, bool
     const auto kubeconfig = site.api().write_kubeconfig(directory + "/kubeconfig", proxy_->url(),
                                                         site.token(), site.name_space());
     bare_.emplace(Launch{
-        .command =
-            Words{"sh", "-c", R"(while :; do "$@"; sleep $((pause = 2 * pause + 1)); done)", "kubelet"} +
-            counted,
+        .command = Words{"sh", "-c", R"(while :; do "$@"; sleep $((pause += pause < 10 ? 1 : 0)); done)",
+                         "kubelet"} +
+                   counted,
         .log = directory + "/program.log",
         .environment = {{"KUBECONFIG", kubeconfig}, {"POD_NAME", name}}});
   }

@@ -87,11 +87,12 @@ void Campaigns::on_request(const LeaseRequest& request) {
     found->second.awaits = request.id;
 }
 
-void Campaigns::on_result(Time now, const LeaseResult& result) {
-  const auto found = campaigns_.find(result.request.lease);
-  if (found == campaigns_.end() || found->second.awaits != result.request.id) return;
-  found->second.awaits.reset();
-  found->second.called = found->second.read = stopwatch_.mark(now);
+void Campaigns::on_call_over(Time now, RequestId id) {
+  for (auto& [lease, campaign] : campaigns_) {
+    if (campaign.awaits != id) continue;
+    campaign.awaits.reset();
+    campaign.called = campaign.read = stopwatch_.mark(now);
+  }
 }
 
 void Campaigns::on_answer(Time now, const Answer& answer) {

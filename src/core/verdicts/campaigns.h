@@ -27,7 +27,7 @@ class Campaigns {
                                   bool is_kept, const Report& report);
   void on_answer(Time now, const Answer& answer);
   void on_request(const LeaseRequest& request);
-  void on_result(Time now, const LeaseResult& result);
+  void on_call_over(Time now, RequestId id);
   std::optional<Finding> advance(Step& step);
   void forget(Step& step);
 

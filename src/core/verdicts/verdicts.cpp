@@ -25,7 +25,9 @@ void Verdicts::on(Step& step, const Event& event) {
   } else if (const auto* request = std::get_if<LeaseRequest>(&event)) {
     campaigns_.on_request(*request);
   } else if (const auto* ended = std::get_if<LeaseResult>(&event)) {
-    campaigns_.on_result(step.now, *ended);
+    campaigns_.on_call_over(step.now, ended->request.id);
+  } else if (const auto* gone = std::get_if<LeaseRequestGone>(&event)) {
+    campaigns_.on_call_over(step.now, gone->id);
   } else if (const auto* seen = std::get_if<CollectionSeen>(&event)) {
     watches_.on_seen(step, *seen);
   } else if (const auto* answer = std::get_if<Answer>(&event)) {
