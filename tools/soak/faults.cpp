@@ -144,6 +144,17 @@ auto stop(const Parts& parts) {
   };
 }
 
+// A proxied standby has no Lease to be found hung by. With or without a keeper, that is its liveness probe's
+// job.
+void kill_if_left_as_standby(const Scene& scene, const Handle& controller) {
+  Member& victim = *scene.victims.front();
+  if (!victim.runs_elector() ||
+      within(2 * scene.site.timings().lease_duration, [&] { return !alive(controller.pid()); }))
+    return;
+  const auto up = scene.cluster.keep_up();
+  if (!victim.is_named(scene.site.holder())) controller.signal(SIGKILL);
+}
+
 // Nobody continues a controller that is stopped: leasekeeper has to notice, and replace it.
 auto signal_controller(int signal) {
   return [signal](const Scene& scene) -> Outcome {
@@ -151,7 +162,10 @@ auto signal_controller(int signal) {
     if (victim.name() == client_go) {
       return signal == SIGKILL ? kill({Part::controller})(scene) : stop({Part::controller})(scene);
     }
-    return victim.find(Part::controller).signal(signal) ? Outcome(Effect::controller) : std::nullopt;
+    const Handle controller = victim.find(Part::controller);
+    if (!controller.signal(signal)) return std::nullopt;
+    kill_if_left_as_standby(scene, controller);
+    return Effect::controller;
   };
 }
 
@@ -169,7 +183,10 @@ auto starve(Part part) {
       const Time waiting_since = now();
       if (stopped(handle.pid()) || !handle.signal(SIGSTOP)) continue;
       sleep_for(scene.severity / 5);
-      if (pausable && now() - waiting_since > longest_safe_wait) return Effect::controller;
+      if (pausable && now() - waiting_since > longest_safe_wait) {
+        kill_if_left_as_standby(scene, handle);
+        return Effect::controller;
+      }
       handle.signal(SIGCONT);
     }
     return pausable && !victim.runs_elector() ? Effect::nothing : Effect::renewals;

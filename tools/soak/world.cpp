@@ -175,6 +175,9 @@ class World {
   bool await_work() {
     for (const Time since = now(); result_.history.last_work() < since + 10 * tick; tend()) {
       if (now() - std::max(since, cluster_.calm_since()) > recovery_limit + 1s) return false;
+      // The control plane's faults may never leave that much calm.
+      if (now() - since > 4 * recovery_limit)
+        throw std::runtime_error("no controller has worked for three minutes");
     }
     return true;
   }
