@@ -49,6 +49,8 @@ void ProcessPermit::advance(Time now, KeptLeases leases, bool withheld) {
   if (bounds.until != bounds_.until)
     too_short_ = now >= granted_.until && bounds.until < now + clearance(leases);
   bounds_ = bounds;
+  // The guard measures from `until` to the backstop, so even a permit that grants nothing has a real time.
+  if (granted_.until == long_ago) granted_.until = now;
   const Time until = withheld || too_short_ ? std::min({granted_.until, bounds.until, now})
                                             : stop_time(bounds.until, leases);
   granted_ = {until, bounds.backstop_at};
