@@ -102,6 +102,8 @@ int survey(const Arguments& arguments) {
       tally.add(LeaseName{lease.namespace_name, lease.name}.text(), findings);
     }
   }
+  for (const auto& verdict : find_other_verdicts(session, place, leases))
+    tally.add("verdicts", {doctor::judge_verdict(verdict)});
   tally.add("injection", doctor::check_injection(session, place));
   return tally.finish();
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/lease_facts.h"
 #include "inject/object.h"
 #include "kube/lease_json.h"
 #include "kube/url.h"
@@ -17,6 +18,13 @@ kube::ApiRequest list_request(const std::string& group, const std::string& resou
           .permission = fmt::format(
               "list {}{}{} in {}", resource, group.empty() ? "" : ".", group,
               all ? "all namespaces" : "namespace \"" + namespace_name + "\", which --lease does without")};
+}
+
+void list_events(Session& session, const std::string& namespace_name, const std::string& reason,
+                 const std::function<void(const Json&)>& on_event) {
+  auto request = list_request("", "events", namespace_name);
+  request.path += "?fieldSelector=" + kube::url_escape("reason=" + reason + ",source=leasekeeper");
+  session.list(request, on_event);
 }
 
 struct Pod {
@@ -91,9 +99,7 @@ void find_watched(Session& session, const std::string& pod_namespace, std::vecto
     }
   });
 
-  auto request = list_request("", "events", pod_namespace);
-  request.path += "?fieldSelector=" + kube::url_escape("reason=Watching,source=leasekeeper");
-  session.list(request, [&](const Json& event) {
+  list_events(session, pod_namespace, "Watching", [&](const Json& event) {
     const auto message = event["message"].text();
     constexpr std::string_view before_reason = " is only watched, because ",
                                before_holder = "; its holder is ";
@@ -107,6 +113,26 @@ void find_watched(Session& session, const std::string& pod_namespace, std::vecto
         lease.watched_because = message.substr(0, holder).substr(reason + before_reason.size());
     }
   });
+}
+
+std::vector<std::string> find_other_verdicts(Session& session, const std::string& pod_namespace,
+                                             const std::vector<NamedLease>& leases) {
+  std::map<std::string, StuckNote> last;
+  list_events(session, pod_namespace, "Stuck", [&](const Json& event) {
+    const Json pod = event["involvedObject"];
+    if (pod["kind"].text() != "Pod") return;
+    StuckNote note{event["lastTimestamp"].text(), pod["namespace"].text() + "/" + pod["name"].text(),
+                   event["message"].text()};
+    if (auto& known = last[note.replica]; known.time <= note.time) known = std::move(note);
+  });
+  for (const auto& lease : leases) {
+    if (const auto note = stuck_note(lease.record); !recent_verdict(note).empty()) last.erase(note.replica);
+  }
+  std::vector<std::string> verdicts;
+  for (const auto& [pod, note] : last) {
+    if (auto verdict = recent_verdict(note); !verdict.empty()) verdicts.push_back(std::move(verdict));
+  }
+  return verdicts;
 }
 
 bool is_served(const NamedLease& lease) {

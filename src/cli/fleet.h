@@ -15,11 +15,16 @@ std::string list_leases(Session& session, const std::string& namespace_name, std
 std::string list_pods(Session& session, const std::string& namespace_name, const std::string& label,
                       const std::function<void(const Json&)>& on_pod);
 
-// Whether a keeper has ever held it.
 // A watched Lease bears no mark. It is known by its keeper's Event, or by a holder that is named after a pod
 // with the sidecar. What may not be listed tells nothing.
 void find_watched(Session& session, const std::string& pod_namespace, std::vector<NamedLease>& leases);
 
+// A controller with no election has no Lease to note a verdict on, so these come from Events. In words, and
+// the last for each pod that none of the Leases names.
+std::vector<std::string> find_other_verdicts(Session& session, const std::string& pod_namespace,
+                                             const std::vector<NamedLease>& leases);
+
+// Whether a keeper has ever held it, or watches it.
 bool is_served(const NamedLease& lease);
 
 // Standbys write nothing, so they are counted among the pods of the holder's workload. A Lease whose holder

@@ -51,8 +51,11 @@ Failures recent_failures(const LeaseRecord& lease) {
   return age_of(failures.last).value_or(failure_memory) < failure_memory ? failures : Failures{};
 }
 
-std::string recent_verdict(const LeaseRecord& lease) {
-  const auto note = StuckNote::parse(lease.annotation_value(annotation::stuck));
+StuckNote stuck_note(const LeaseRecord& lease) {
+  return StuckNote::parse(lease.annotation_value(annotation::stuck));
+}
+
+std::string recent_verdict(const StuckNote& note) {
   const auto age = age_of(note.time).value_or(StuckNote::memory);
   if (age >= StuckNote::memory) return "";
   return "the controller in " + note.replica + " was found stuck " + format_age(age) +

@@ -30,8 +30,10 @@ bool blocks_standbys(const LeaseRecord& lease, const Timings& timings);
 // A count of zero if no controller has failed of late.
 Failures recent_failures(const LeaseRecord& lease);
 
-// The last verdict on any of its replicas, in words; empty if there has been none of late.
-std::string recent_verdict(const LeaseRecord& lease);
+// The last verdict on any of its replicas.
+StuckNote stuck_note(const LeaseRecord& lease);
+// In words; empty if there has been none of late.
+std::string recent_verdict(const StuckNote& note);
 
 // When the pause that stands on it ends; empty if none does.
 std::string paused_until(const LeaseRecord& lease);

@@ -24,7 +24,7 @@ keeper::Options read_options_or_fail_open(const Arguments& arguments) {
     words.emplace_back("--");
     words.insert(words.end(), arguments.command().begin(), arguments.command().end());
     auto options = read_run_options({run_flags(), words, Arguments::Variables::ignore});
-    options.refused_flag = error.what();
+    options.settings.refused_flag = error.what();
     return options;
   }
 }

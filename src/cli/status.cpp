@@ -54,6 +54,8 @@ class StatusView {
   }
 
  private:
+  std::string where_pods_are() const { return status_.namespace_name.empty() ? "" : pod_namespace_; }
+
   // Returns what went wrong.
   std::string fetch_leases() {
     status_.leases.clear();
@@ -64,7 +66,7 @@ class StatusView {
       return reply.error;
     }
     auto error = list_leases(session_, status_.namespace_name, status_.leases);
-    find_watched(session_, status_.namespace_name.empty() ? "" : pod_namespace_, status_.leases);
+    find_watched(session_, where_pods_are(), status_.leases);
     if (error.empty() && status_.namespace_name.empty()) {
       std::erase_if(status_.leases, std::not_fn(is_served));
       count_replicas(session_, "", status_.leases);
@@ -91,7 +93,11 @@ class StatusView {
   }
 
   std::string render() {
-    if (status_.of_one_lease) fetch_events();
+    if (status_.of_one_lease) {
+      fetch_events();
+    } else if (!as_json_) {
+      status_.other_verdicts = find_other_verdicts(session_, where_pods_are(), status_.leases);
+    }
     return as_json_ ? as_json(status_) : as_table(status_);
   }
 

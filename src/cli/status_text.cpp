@@ -30,7 +30,7 @@ Cell notes(const NamedLease& named) {
   if (const int count = recent_failures(lease).count; count > 0) {
     parts.push_back(count == 1 ? "failed once" : fmt::format("failed {} times", count));
   }
-  if (!recent_verdict(lease).empty()) parts.emplace_back("found stuck");
+  if (!recent_verdict(stuck_note(lease)).empty()) parts.emplace_back("found stuck");
   for (const auto& name : pending_requests(lease)) parts.push_back(name + " requested");
   const auto colour = looks_expired(lease) ? Colour::red : parts.empty() ? Colour::none : Colour::yellow;
   if (!lease.holder.empty() && !held_by_leasekeeper(lease))
@@ -103,8 +103,7 @@ std::string keeping_json(const NamedLease& named) {
                      timings ? fmt::format("{:.3f}", to_seconds(timings->retry_period)) : "null");
 }
 
-std::string describe_verdict(const LeaseRecord& lease) {
-  const auto verdict = recent_verdict(lease);
+std::string describe_verdict(const std::string& verdict) {
   return verdict.empty() ? "" : "\n" + paint({"Last verdict: " + verdict, Colour::yellow}) + "\n";
 }
 
@@ -179,7 +178,7 @@ std::string json_members(const NamedLease& named) {
       json_array(pending_requests(lease), json_quote), blocks_standbys(lease, timings_of(lease)),
       recent_failures(lease).count, named.standbys ? std::to_string(*named.standbys) : "null",
       restarts(named).empty() ? "null" : restarts(named), or_null(reported(lease, annotation::version)),
-      request_json(last_request(lease)), or_null(recent_verdict(lease)), keeping_json(named));
+      request_json(last_request(lease)), or_null(recent_verdict(stuck_note(lease))), keeping_json(named));
 }
 
 std::string fleet_table(const std::vector<NamedLease>& leases) {
@@ -205,10 +204,11 @@ std::string fleet_table(const std::vector<NamedLease>& leases) {
 }
 
 std::string as_table(const Status& status) {
-  if (status.namespace_name.empty()) return fleet_table(status.leases);
-  if (status.leases.empty()) return fmt::format("No Leases in namespace \"{}\".\n", status.namespace_name);
-  auto text = lease_table(status.leases);
-  if (!status.of_one_lease) return text;
+  auto text = status.namespace_name.empty() ? fleet_table(status.leases)
+              : status.leases.empty() ? fmt::format("No Leases in namespace \"{}\".\n", status.namespace_name)
+                                      : lease_table(status.leases);
+  for (const auto& verdict : status.other_verdicts) text += describe_verdict(verdict);
+  if (!status.of_one_lease || status.leases.empty()) return text;
   const auto& lease = status.leases.at(0).record;
   if (blocks_standbys(lease, timings_of(lease))) {
     text += "\n" +
@@ -217,7 +217,7 @@ std::string as_table(const Status& status) {
                    Colour::red}) +
             "\n";
   }
-  return text + describe_keeping(status.leases.at(0)) + describe_verdict(lease) +
+  return text + describe_keeping(status.leases.at(0)) + describe_verdict(recent_verdict(stuck_note(lease))) +
          describe_last_request(lease) + "\n" + event_table(status);
 }
 

@@ -30,6 +30,7 @@ struct Status {
   std::string namespace_name;  // empty: all
   bool of_one_lease = false;   // only then are there Events
   std::vector<NamedLease> leases;
+  std::vector<std::string> other_verdicts;  // that none of those Leases shows
   std::vector<PastEvent> events;
   std::string events_error;
 };

@@ -12,7 +12,8 @@ namespace leasekeeper {
 
 enum class Form { wrapper, sidecar, hook, attach };
 enum class OnDeadline { pause, stop };
-// Which Leases proxy mode keeps. --on-deadline chooses it: auto, then pause or stop, then pass.
+// Which Leases proxy mode keeps. --on-deadline auto gives `earned`; pause or stop, `every_election`; pass,
+// `none`.
 enum class Keeping { earned, every_election, none };
 enum class RestartPolicy { always, on_failure, no_restart };
 enum class ReadyWhen { healthy, leading };
@@ -141,7 +142,8 @@ struct Settings {
   Duration min_ready_time = 10s;
   bool label_pod = false;
   bool observe_only = false;
-  std::string version;  // these two are for the holder's report
+  std::string refused_flag;  // with --fail-open, the usage error because of which it only observes
+  std::string version;       // these two are for the holder's report
   std::string pod;
 
   Policy policy() const { return guard.policy(); }

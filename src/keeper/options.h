@@ -37,7 +37,6 @@ struct Options {
   ListenAddress listen;
   ListenAddress proxy_listen;
   std::string write_kubeconfig;
-  std::string refused_flag;  // with --fail-open, the usage error because of which it only observes
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
 

@@ -1,6 +1,7 @@
 // In proxy mode with --share, a parent process replaces a keeper that fails.
 #include <algorithm>
 
+#include "e2e/commands.h"
 #include "e2e/proxied.h"
 
 namespace leasekeeper::support {
@@ -99,6 +100,8 @@ TEST_CASE(
   a.await_work();
   EVENTUALLY(has_event(site, "Misconfigured", "only observes, because of --lease-duration \"10s\""));
   CHECK(a.status()["protected"].boolean() == false);
+  CHECK(contains(a.status()["whyUnprotected"].text(), "one of its settings was refused"));
+  EVENTUALLY(contains(on_lease(site, {"doctor"}, site.api().admin_token()).output, "mend the setting"));
   CHECK_FALSE(site.lease()["metadata"]["annotations"]["leasekeeper.io/reported-by"]);
 
   Replica strict(site, "strict", proxied(idle, Form::wrapper, flags));

@@ -102,6 +102,10 @@ TEST_CASE("verdict: a controller with no election is restarted too, unless the k
   EVENTUALLY(contains(problem(b.replica, "stuck"), "and they have changed"));
   CHECK(b.replica.controller_pid() == observed);
   CHECK(b.replica.decisions("Observed") == 1);
+
+  const auto verdict = "the controller in " + site.name_space() + "/a was found stuck";
+  for (const auto* name : {"status", "doctor"})
+    EVENTUALLY(contains(run(command(site, {name}, site.api().admin_token())).output, verdict));
 }
 
 TEST_CASE("verdict: a loop of watches ends at a 410") {

@@ -31,6 +31,7 @@ Findings check_permissions(const Setup& setup);
 Findings check_election(const Setup& setup, const LeaseReply& reply,
                         const NamedLease* lease);  // null if it has none
 Findings judge_lease(const NamedLease& lease, const Settings& settings);
+Finding judge_verdict(const std::string& verdict);
 
 // These two say nothing of pods that we may not list. An empty namespace stands for all.
 Findings judge_standbys(const NamedLease& lease);

@@ -36,14 +36,20 @@ Finding judge_expiry(const LeaseRecord& lease) {
               : "see whether that replica still runs; if it leads, its clock and this one disagree"};
 }
 
+std::string how_to_have_it_kept(std::string_view watched_because) {
+  if (watched_because.starts_with("leasekeeper only observes ("))
+    return "to have it kept, take --observe-only off";
+  if (watched_because.starts_with("leasekeeper only observes"))
+    return "to have it kept, mend the setting that the pod's Misconfigured Event names";
+  return "none is needed; if the controller exits when it loses the Lease, have it kept with "
+         "--on-deadline pause, or the annotation leasekeeper.io/on-deadline: pause";
+}
+
 Finding judge_watched(const NamedLease& lease) {
-  const bool observes = lease.watched_because.starts_with("leasekeeper only observes");
   return {Verdict::ok,
           fmt::format("{} holds it by itself; it is only watched, because {}", lease.record.holder,
                       lease.watched_because),
-          observes ? "to have it kept, take --observe-only off"
-                   : "none is needed; if the controller exits when it loses the Lease, have it kept with "
-                     "--on-deadline pause, or the annotation leasekeeper.io/on-deadline: pause"};
+          how_to_have_it_kept(lease.watched_because)};
 }
 
 Finding judge_holder(const NamedLease& named, const Settings& settings) {
@@ -91,14 +97,17 @@ bool turns_election_on(std::string_view word) {
 
 }  // namespace
 
+Finding judge_verdict(const std::string& verdict) {
+  return {Verdict::warning, verdict, "none if the restart has helped; that pod's /status says if it has not"};
+}
+
 Findings judge_lease(const NamedLease& named, const Settings& settings) {
   const auto& lease = named.record;
   Findings findings;
   const auto failures = recent_failures(lease);
   if (failures.count > 0) findings.push_back(judge_failures(failures, lease));
-  if (const auto verdict = recent_verdict(lease); !verdict.empty())
-    findings.push_back(
-        {Verdict::warning, verdict, "none if the restart has helped; that pod's /status says if it has not"});
+  if (const auto verdict = recent_verdict(stuck_note(lease)); !verdict.empty())
+    findings.push_back(judge_verdict(verdict));
   // A free Lease is what a replica that has given up leaves behind, and starting another would not help.
   if (failures.count == 0 || !lease.holder.empty()) findings.push_back(judge_holder(named, settings));
   if (blocks_standbys(lease, settings.timings)) {

@@ -24,6 +24,7 @@ std::string_view ProxiedLease::why_keeping_is_barred() const {
   if (given.keeping == Keeping::none) return "--on-deadline is pass";
   if (!given.given_namespace.empty() && given.given_namespace != name_.namespace_name)
     return "--namespace names another namespace";
+  if (!given.refused_flag.empty()) return "leasekeeper only observes, since one of its settings was refused";
   if (given.observe_only) return "leasekeeper only observes (--observe-only)";
   if (around_.shim_is_missing) return "no shim runs in the controller's container";
   return state_ == State::watched && around_.followed >= most_followed
