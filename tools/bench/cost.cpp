@@ -27,9 +27,6 @@ class Requests final : public Part {
     const double ratio = theirs_.further.median() / ours_.further.median();
     report.rows.push_back({"Requests a minute for each further standby", theirs_.further.text(),
                            ours_.further.text(), figure(ratio) + "×"});
-    report.comparisons.push_back({"Requests, leader and standby", "a minute", theirs, ours});
-    report.comparisons.push_back(
-        {"Requests for each further standby", "a minute", theirs_.further.median(), ours_.further.median()});
   }
 
  private:

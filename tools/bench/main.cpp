@@ -29,7 +29,7 @@ const std::vector<std::pair<std::string, std::unique_ptr<Part> (*)()>> all_parts
 
 const cli::Flags flags = {
     {"binary", "FILE", "", "The leasekeeper to measure (default: the static one, which is built first)"},
-    {"results", "DIR", "build/bench", "Where benchmark.md and benchmark.svg are written"},
+    {"results", "DIR", "build/bench", "Where benchmark.md is written"},
     {"help", "", "", "Show this"},
 };
 
@@ -120,9 +120,7 @@ int benchmark(const cli::Arguments& arguments) {
   for (const auto& part : parts) {
     if (!failed.contains(part.get())) part->report(report);
   }
-  fmt::print("\n{}\nWrote {} and {}\n", markdown(report),
-             write_file(results + "/benchmark.md", markdown(report)),
-             write_file(results + "/benchmark.svg", svg(report.comparisons)));
+  fmt::print("\n{}\nWrote {}\n", markdown(report), write_file(results + "/benchmark.md", markdown(report)));
   if (!failed.empty()) throw std::runtime_error("the parts whose jobs failed are left out");
   return 0;
 }

@@ -134,8 +134,6 @@ class Faults final : public Part {
     const int all = static_cast<int>(outcomes_.size());
     report.rows.push_back({"Faults survived with no restart and no change of leader",
                            fmt::format("{} of {}", theirs, all), fmt::format("{} of {}", ours, all)});
-    report.comparisons.push_back(
-        {"API faults survived (more is better)", fmt::format("of {}", all), 1.0 * theirs, 1.0 * ours});
   }
 
  private:

@@ -38,17 +38,8 @@ struct Row {
   std::string ratio;
 };
 
-// A pair of bars in the chart.
-struct Comparison {
-  std::string title;
-  std::string unit;
-  double client_go = 0;
-  double leasekeeper = 0;
-};
-
 struct Report {
   std::vector<Row> rows;
-  std::vector<Comparison> comparisons;
   std::string tables;  // further ones, in Markdown
 };
 
@@ -77,6 +68,5 @@ std::unique_ptr<Part> growth();
 std::unique_ptr<Part> fleet();
 
 std::string markdown(const Report& report);
-std::string svg(const std::vector<Comparison>& comparisons);
 
 }  // namespace leasekeeper::bench

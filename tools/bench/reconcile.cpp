@@ -110,8 +110,6 @@ class Reconcile final : public Part {
     row("Until a change made in it is reconciled", stock_outage_.delay, proxy_outage_.delay, "ms");
     row("The same, if the stock operator has a standby", stock_pair_outage_.delay, proxy_outage_.delay, "ms");
     row("Bytes from the API server in 30 s", stock_outage_.kilobytes, proxy_outage_.kilobytes, "kB");
-    report.comparisons.push_back({"First reconcile after an outage", "ms", stock_outage_.delay.median(),
-                                  proxy_outage_.delay.median()});
   }
 
  private:

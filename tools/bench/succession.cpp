@@ -101,8 +101,6 @@ class Takeover final : public Part {
   void report(Report& report) const override {
     report.rows.push_back(
         compare("After SIGKILL, takeover later than the Lease's expiry by", client_go_, leasekeeper_));
-    report.comparisons.push_back({"Takeover after SIGKILL, past the Lease's expiry", "ms",
-                                  client_go_.median(), leasekeeper_.median()});
   }
 
  private:
