@@ -82,8 +82,13 @@ struct WriteGate {
 };
 
 // The keeper's own connection has died without a word, and so may any that has been silent since then.
-struct DropConnections {
+struct CheckConnections {
   Time silent_since;
+};
+
+// While the API server is unreachable, the keeper's own calls try it often enough for the relay too.
+struct ServerAway {
+  bool away = false;
 };
 
 // Breaks a watch off, and drops the events that wait in it.
@@ -92,6 +97,6 @@ struct EndWatch {
 };
 
 using Action = std::variant<Call, Watch, Probe, Cancel, DesiredState, Decision, Evict, Exit, Respond,
-                            WriteGate, DropConnections, LeaseMemory, Look, EndWatch>;
+                            WriteGate, CheckConnections, ServerAway, LeaseMemory, Look, EndWatch>;
 
 }  // namespace leasekeeper

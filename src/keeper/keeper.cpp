@@ -124,9 +124,9 @@ class Keeper {
     if (parent_.restarts > 0)
       perform(
           Decision{Decision::Kind::keeper_failed, "the last keeper was replaced: " + parent_.last_failure});
-    if (!options_.refused_flag.empty())
+    if (!options_.settings.refused_flag.empty())
       perform(Decision{Decision::Kind::misconfigured,
-                       "leasekeeper only observes, because of " + options_.refused_flag});
+                       "leasekeeper only observes, because of " + options_.settings.refused_flag});
   }
 
   // By way of the relay's thread, so that it stops when either thread hangs.
@@ -170,8 +170,11 @@ class Keeper {
   void perform(const WriteGate& gate) {
     if (relay_) relay_->relay().perform(gate);
   }
-  void perform(const DropConnections& drop) {
-    if (relay_) relay_->relay().perform(drop);
+  void perform(const CheckConnections& check) {
+    if (relay_) relay_->relay().perform(check);
+  }
+  void perform(const ServerAway& server) {
+    if (relay_) relay_->relay().perform(server);
   }
   void perform(const Evict&) { eviction_.ask(kube::eviction_request(pod_.namespace_name, pod_.name)); }
 

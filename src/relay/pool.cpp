@@ -19,6 +19,7 @@ constexpr Duration after_failure = 250ms;
 constexpr Duration after_silence = 1s;
 constexpr Duration first_backoff = 1s;
 constexpr Duration longest_backoff = 5s;
+constexpr Duration while_server_is_away = 1min;  // The keeper tells when it is back.
 
 // When a stall ends, the answer to an old ping and a new handshake come at about the same time.
 constexpr Duration head_start = 1s;
@@ -71,13 +72,14 @@ void Pool::assign(Lane& lane) {
   }
 }
 
-Time Pool::next_dial(const Lane& lane) {
+Time Pool::next_dial(const Lane& lane) const {
   if ((lane.waiting.empty() && !lane.wants_spare) || lane.attempts.size() >= most_attempts) return never;
   const std::size_t needed = lane.multiplexes ? 1 : lane.waiting.size();
   if (lane.backoff == 0s && lane.attempts.size() < needed) return long_ago;
   const bool new_request = !lane.waiting.empty() && lane.waiting.back().since > lane.dialled_at;
-  if (lane.attempts.empty()) return lane.dialled_at + (new_request ? after_failure : lane.backoff);
-  return lane.dialled_at + (new_request ? after_silence : longest_backoff);
+  if (new_request) return lane.dialled_at + (lane.attempts.empty() ? after_failure : after_silence);
+  if (!lane.attempts.empty()) return lane.dialled_at + longest_backoff;
+  return lane.dialled_at + (server_away_ ? while_server_is_away : lane.backoff);
 }
 
 void Pool::dial(Lane& lane) {

@@ -21,6 +21,7 @@ class Pool {
   void advance();  // gives waiting requests their connections, and dials for those that have none
   void check_limits(Time time);
   void check_alive(Time silent_since);
+  void set_server_away(bool away) { server_away_ = away; }
 
  private:
   struct Waiting {
@@ -50,7 +51,7 @@ class Pool {
   };
 
   void assign(Lane& lane);
-  static Time next_dial(const Lane& lane);
+  Time next_dial(const Lane& lane) const;
   void dial(Lane& lane);
   void on_dialled(Lane& lane, std::list<Attempt>::iterator attempt, Dialler::Result result);
 
@@ -58,6 +59,7 @@ class Pool {
   Budget& budget_;
   Dialler dialler_;
   std::array<Lane, 4> lanes_{{{false, false}, {false, true}, {true, false}, {true, true}}};
+  bool server_away_ = false;
   Time timer_at_ = never;
   Timer timer_;
 };

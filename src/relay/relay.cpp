@@ -79,8 +79,13 @@ class Relay::Server {
     settle();
   }
 
-  void perform(const DropConnections& drop) {
-    pool_.check_alive(drop.silent_since);
+  void perform(const CheckConnections& check) {
+    pool_.check_alive(check.silent_since);
+    settle();
+  }
+
+  void perform(const ServerAway& server) {
+    pool_.set_server_away(server.away);
     settle();
   }
 
@@ -220,8 +225,12 @@ void Relay::perform(const WriteGate& gate) {
   loop_.post([this, gate] { server_->perform(gate); });
 }
 
-void Relay::perform(const DropConnections& drop) {
-  loop_.post([this, drop] { server_->perform(drop); });
+void Relay::perform(const CheckConnections& check) {
+  loop_.post([this, check] { server_->perform(check); });
+}
+
+void Relay::perform(const ServerAway& server) {
+  loop_.post([this, server] { server_->perform(server); });
 }
 
 void Relay::perform(const EndWatch& end) {

@@ -30,7 +30,8 @@ class Relay {
   void set_route(Route route);
   void perform(const Respond& respond);
   void perform(const WriteGate& gate);
-  void perform(const DropConnections& drop);
+  void perform(const CheckConnections& check);
+  void perform(const ServerAway& server);
   void perform(const EndWatch& end);
 
  private:

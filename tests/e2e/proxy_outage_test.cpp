@@ -53,6 +53,27 @@ TEST_CASE("proxy: kube-scheduler keeps its process and its Lease through an outa
   CHECK(scheduler.replica->status()["lease"].text() == scheduler.site.name_space() + "/controller");
 }
 
+// A stock operator that stayed up would make about as many, by its elector alone.
+TEST_CASE("proxy: in an outage a paused operator costs the load balancer one attempt in a retry period" *
+          doctest::timeout(200)) {
+  WidgetSite site({.timings = default_timings});
+  Replica a(site, "a", proxied(widget_operator(site)));
+  const Run first = a.await_run(1);
+  a.proxy().hang_up();
+  EVENTUALLY(stopped(first.pid()));
+  const int before = a.proxy().connections_accepted();
+  const Time began = now();
+  sleep_for(30s);
+  const int attempts = a.proxy().connections_accepted() - before;
+  CHECK(attempts <= (now() - began) / default_timings.retry_period + 2);
+
+  a.proxy().heal();
+  const auto widget = widgets_path(site) + "/busy";
+  site.api().patch(widget, R"({"spec":{"size":2}})");
+  EVENTUALLY(site.api().get(widget)["status"]["size"].integer() == 2);
+  CHECK(a.controller_pid() == first.pid());
+}
+
 void check_comes_through_every_fault(const Words& command) {
   Component component(command);
   for (const auto& fault : api_faults()) {

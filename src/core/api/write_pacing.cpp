@@ -37,9 +37,11 @@ Time WritePacing::next_renewal_attempt(Step& step, Time deadline) const {
   Duration interval =
       std::min(calls_.hedge_delay(), std::max(shortest_interval(), (deadline - attempted_at_) / 2));
   if (step.due_or_wake(deadline)) {
-    // A connection that is refused costs the server nothing, so a paused holder can try that more often. It
-    // does so for a minute, since a load balancer counts them too.
-    const bool eager = calls_.last_outcome() == Outcome::unreachable && attempted_at_ < deadline + 1min;
+    // A connection that is refused costs the server nothing, so a paused holder can try that more often, but
+    // a load balancer counts each. So it lasts a minute, and a proxied holder keeps to its own elector's
+    // pace.
+    const bool eager = calls_.last_outcome() == Outcome::unreachable && attempted_at_ < deadline + 1min &&
+                       !settings_.policy().answers_election;
     interval = eager ? shortest_interval() : timings_.retry_period;
   }
   return std::max(reply_awaited_until_, after_last_attempt(interval));

@@ -10,13 +10,13 @@ namespace leasekeeper {
 class WritePacing {
  public:
   WritePacing(const Settings& settings, LeaseCalls& calls, const LeaseView& view)
-      : timings_(settings.timings), calls_(calls), view_(view) {}
+      : settings_(settings), timings_(settings.timings), calls_(calls), view_(view) {}
 
   void on_sent(Step& step, bool renewal);
   void on_conflict(Time now, Time deadline);
   void on_write_seen_by_watch(Time now);
   void on_write_answered() { reply_awaited_until_ = long_ago; }
-  // It may still stand by, and count by its own duration, so the Lease is not stretched for a while.
+  // A stock elector may still stand by and ignore a stretch, so none is made for ten minutes.
   void on_stock_holder(Time now) { stock_holder_seen_at_ = now; }
   void write_at_once() { attempted_at_ = long_ago; }
 
@@ -32,6 +32,7 @@ class WritePacing {
   Time after_last_attempt(Duration interval) const;
   Duration shortest_interval() const { return timings_.retry_period / 8; }
 
+  const Settings& settings_;
   const Timings& timings_;
   LeaseCalls& calls_;
   const LeaseView& view_;

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <utility>
+
 #include "core/api/pressure.h"
 
 namespace leasekeeper {
 
-// Tells the relay when the keeper's own calls show that connections may have died without a word.
+// Tells the relay what the keeper's own calls show: that the API server is away, or that connections may have
+// died without a word.
 class DeadConnections {
  public:
   explicit DeadConnections(const Settings& settings) : settings_(settings) {}
@@ -14,22 +17,26 @@ class DeadConnections {
   void on_lease_call(Step& step, const LeaseCalls& calls, const LeaseCalls::Pending& call, Outcome outcome) {
     const bool overtook =
         outcome == Outcome::ok && call.fresh_connection && calls.oldest_unanswered() < call.sent;
-    if (overtook && step.now >= dropped_at_ + settings_.timings.lease_duration)
-      drop(step, calls.oldest_unanswered());
+    if (overtook && step.now >= checked_at_ + settings_.timings.lease_duration)
+      check(step, calls.oldest_unanswered());
   }
 
-  void advance(Step& step, const std::optional<Outage>& outage) {
-    if (outage && outage->ended > dropped_at_) drop(step, outage->began);
+  void advance(Step& step, const Pressure& pressure) {
+    const bool away = pressure.level() == PressureLevel::unreachable && !settings_.observe_only;
+    if (std::exchange(away_, away) != away) step.actions.emplace_back(ServerAway{away});
+    const auto& outage = pressure.last_outage();
+    if (outage && outage->ended > checked_at_) check(step, outage->began);
   }
 
  private:
-  void drop(Step& step, Time silent_since) {
-    dropped_at_ = step.now;
-    if (!settings_.observe_only) step.actions.emplace_back(DropConnections{silent_since});
+  void check(Step& step, Time silent_since) {
+    checked_at_ = step.now;
+    if (!settings_.observe_only) step.actions.emplace_back(CheckConnections{silent_since});
   }
 
   const Settings& settings_;
-  Time dropped_at_ = long_ago;
+  Time checked_at_ = long_ago;
+  bool away_ = false;
 };
 
 }  // namespace leasekeeper

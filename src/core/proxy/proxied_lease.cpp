@@ -249,7 +249,8 @@ void ProxiedLease::elect(Step& step) {
   confirmed.stopped = election.term() || election.releasing() ? may_release_ : may_begin_term();
   election.advance(step, intent_, confirmed);
   has_resigned_ &= election.term() || election.releasing();
-  outage_check_.advance(step, state_ == State::kept && step.due_or_wake(election.deadline()));
+  outage_check_.advance(step, state_ == State::kept && step.due_or_wake(election.deadline()),
+                        candidate_->calls.last_outcome());
 }
 
 // Either the process has a permit already, or nothing is left of the last that had one.

@@ -127,7 +127,7 @@ Supervisor::Situation ProxiedLeases::prepare(Step& step) {
   const auto& report = parts_.shim.report();
   if (report.state == ControllerState::running) running_since_ = std::min(running_since_, step.now);
   step.wake_at(running_since_ + parts_.settings.checks.start_timeout);  // for the problem
-  dead_connections_.advance(step, parts_.pressure.last_outage());
+  dead_connections_.advance(step, parts_.pressure);
 
   fence_.wait_out_inherited_writes(step);
   around_.writes_are_quiet = fence_.quiet();

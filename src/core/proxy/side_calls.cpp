@@ -72,7 +72,7 @@ bool HolderCheck::finds_loss(Time now, const Answer& answer, const std::string& 
                       : reply.outcome == Outcome::not_found || is_refusal(reply.outcome);
 }
 
-void OutageCheck::advance(Step& step, bool lapsed) {
+void OutageCheck::advance(Step& step, bool lapsed, Outcome last_renewal) {
   if (!lapsed) {
     call_.cancel(step);
     read_at_ = never;
@@ -81,7 +81,11 @@ void OutageCheck::advance(Step& step, bool lapsed) {
   }
   const Duration interval = std::min<Duration>(timings_.lease_duration, 15s);
   read_at_ = std::min(read_at_, step.now);
-  if (step.due_or_wake(read_at_ + interval) && call_.read(step)) read_at_ = step.now;
+  if (last_renewal == Outcome::unreachable) {
+    answered_ = false;  // a read would fare no better
+  } else if (step.due_or_wake(read_at_ + interval) && call_.read(step)) {
+    read_at_ = step.now;
+  }
 }
 
 void OutageCheck::on_answer(Time now, const Answer& answer) {

@@ -70,7 +70,7 @@ class OutageCheck {
  public:
   OutageCheck(const LeaseName& lease, const Timings& timings) : timings_(timings), call_(lease, timings) {}
 
-  void advance(Step& step, bool lapsed);
+  void advance(Step& step, bool lapsed, Outcome last_renewal);
   void on_answer(Time now, const Answer& answer);
   bool in_outage() const { return read_at_ != never && !answered_; }
 
