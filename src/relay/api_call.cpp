@@ -66,8 +66,7 @@ void ApiCall::admit(Downstream& client) {
   const bool from_controller = lent_ || ((for_lease || !client.is_controller) && !token.empty() &&
                                          route().own_tokens.contains(sha256(token)));
   client.is_controller |= from_controller;
-  // The keeper does not renew for a controller whose own token is refused. That learns of it as it would
-  // have.
+  // Lease calls with a token that has got a 401 are passed on, so that the controller sees the 401 itself.
   const auto& refused = shared_.refused_tokens;
   const bool for_keeper =
       for_lease && from_controller && (refused.empty() || !refused.contains(sha256(token)));

@@ -43,7 +43,7 @@ void LeaseEvidence::on_result(Time now, const LeaseResult& result) {
 void LeaseEvidence::on_written(Time now, const LeaseRequest::Write& write,
                                const std::optional<LeaseRecord>& record) {
   const std::string holder = record ? record->holder : "";
-  // As against an edit of somebody else's Lease, which leaves its record as it was.
+  // A write claims the Lease only if it changes the holder or renewTime. Any other is an edit.
   const bool claims =
       !holder.empty() && (!record_ || record_->holder != holder ||
                           (!write.renew_time.empty() && write.renew_time != record_->renew_time));
@@ -92,8 +92,8 @@ bool LeaseEvidence::advance(Wakeup& step, const Report& report, const LeaseName&
   if (ended) tenure_.reset();
 
   if (tenure_ && (was_paused || report.state == ControllerState::paused)) {
-    // It has had no chance to renew. One that was failing gives up as soon as it is resumed, and that is
-    // evidence, so its trouble is dated to the middle of the time in which an exit counts.
+    // A paused process cannot renew. If it was failing, that is dated half a duration back, so that an exit
+    // on the resume counts as giving up.
     if (tenure_->trying_since != never) tenure_->trying_since = step.now - tenure_->duration / 2;
     resumed_at_ = step.now;
   } else if (tenure_ && tenure_->duration > 0s) {

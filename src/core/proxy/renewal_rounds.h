@@ -13,7 +13,8 @@ class RenewalRounds {
   explicit RenewalRounds(const Timings& timings) : timings_(timings) {}
 
   void on_renewal(Time now) {
-    // client-go renews at once after acquiring, which is no period, and nor is what spans a pause.
+    // The period is not measured across a pause, or from the renewal that client-go makes right after
+    // acquiring.
     if (paused_at_ < last_ && now - last_ > 50ms) period_ = now - last_;
     last_ = now;
   }

@@ -167,7 +167,8 @@ void Supervisor::advance(Step& step, const Situation& situation, DesiredState& d
 void Supervisor::await_ready(Step& step) {
   ready_since_ = checks_.ready() && !draining() ? std::min(ready_since_, step.now) : never;
   Duration lag = settings_.form == Form::attach ? settings_.min_ready_time : settings_.drain_time;
-  // In proxy mode too, and there the keeper seldom knows that probe at all.
+  // In proxy mode the kubelet runs the controller's readiness probe, which the keeper seldom knows, so wait
+  // longer.
   if (settings_.policy().answers_election) {
     const auto& checks = settings_.checks;
     lag = std::max(settings_.min_ready_time,

@@ -272,8 +272,8 @@ void Election::campaign(Step& step, const Intent& intent) {
   }
 }
 
-// A controller's identity is its own word that it is that holder, as it is to client-go. Ours is not, since
-// somebody could have typed it in.
+// A proxied controller that the Lease names as its holder need not wait, as in client-go. A keeper must,
+// since somebody could have typed its name in.
 Time Election::free_at() const {
   const bool is_holder =
       settings_.policy().answers_election && view_.held() && view_.record()->holder == identity_;

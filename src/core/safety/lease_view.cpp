@@ -78,6 +78,7 @@ LeaseView::Freshness LeaseView::learn(const Step& step, std::optional<LeaseRecor
     switch (restored ? Change::foreign : classify(record_, record)) {
       case Change::by_holder: forget_previous_holder(); break;
       case Change::takeover:
+        // It never cuts the wait short, since an edit can look like a takeover.
         previous_holder_until_ = std::max(previous_holder_until_, changed_at_ + last_duration);
         break;
       case Change::foreign:

@@ -10,7 +10,8 @@ constexpr std::size_t most_tokens = 64;
 
 }  // namespace
 
-// It takes a refusal at the end of the time too: a program that was last refused long ago has mended itself.
+// A verdict needs a fresh 401 after --stuck-after. Old ones alone mean that the program has reloaded its
+// token.
 void StaleTokens::on_replies(Step& step, const OldToken& token) {
   if (token.refusals == 0) return void(tokens_.erase(token.digest));
   if (tokens_.size() >= most_tokens && !tokens_.contains(token.digest)) tokens_.erase(tokens_.begin());

@@ -89,7 +89,8 @@ void Watches::on_over(Time now, Collection& collection, const WatchNote& note) c
   collection.left_at = note.at;
   if (note.kind == Kind::closed) collection.watches = 0;
 
-  // One that was opened for a job may be stopped while it waits to ask again, which would look the same.
+  // A short-lived watch does not count: one that is stopped on purpose during its back-off looks like a dead
+  // informer.
   const bool is_lasting = collection.wanted_since <= first_watch_at_ + settings_.checks.start_timeout ||
                           collection.wanted_since + 2 * settings_.stuck_after <= note.at;
   if (!is_lasting) return;
