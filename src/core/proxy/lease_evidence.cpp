@@ -14,6 +14,10 @@ Duration time_to_give_up(Duration duration) { return duration * 3 / 2; }
 
 }  // namespace
 
+bool is_named_after(const LeaseName& lease, const std::string& owner) {
+  return !owner.empty() && ("-" + lease.name + "-").find("-" + owner + "-") != std::string::npos;
+}
+
 void LeaseEvidence::on_request(Time now, const LeaseRequest& request) {
   called_at_ = now;
   has_elector_ |= request.from_elector;
@@ -119,8 +123,7 @@ bool LeaseEvidence::gave_up(Time now, const Report& report) const {
 // A heartbeat fails together with the election for which the process exits. It is often named after its
 // holder, and has no acquireTime.
 bool LeaseEvidence::may_be_heartbeat(const LeaseName& name, bool holds_others) const {
-  const auto& holder = tenure_->holder;
-  return name.name == holder || name.name.ends_with("-" + holder) ||
+  return is_named_after(name, tenure_->holder) ||
          (holds_others && (!record_ || record_->acquire_time.empty()));
 }
 

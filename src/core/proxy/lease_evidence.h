@@ -5,6 +5,9 @@
 
 namespace leasekeeper {
 
+// As a heartbeat often is, after its replica or its node.
+bool is_named_after(const LeaseName& lease, const std::string& owner);
+
 // What the controller's own calls show of one Lease: whether it holds it, whether that is an election, and
 // whether it exits when it loses. It makes no call itself.
 class LeaseEvidence {

@@ -66,11 +66,8 @@ std::optional<Campaigns::PastTerm> Campaigns::observe_term(Time now, Campaign& c
 
 // Each replica has its own, which is named after it or its node.
 bool Campaigns::is_heartbeat(const LeaseName& lease, const LeaseEvidence& evidence) const {
-  const auto is_named_after = [&](const std::string& owner) {
-    return !owner.empty() && ("-" + lease.name + "-").find("-" + owner + "-") != std::string::npos;
-  };
-  return is_named_after(settings_.pod.substr(settings_.pod.find('/') + 1)) ||
-         (evidence.record() && is_named_after(evidence.record()->holder));
+  return is_named_after(lease, settings_.pod.substr(settings_.pod.find('/') + 1)) ||
+         (evidence.record() && is_named_after(lease, evidence.record()->holder));
 }
 
 Time Campaigns::lost_term() const {
