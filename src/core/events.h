@@ -69,6 +69,7 @@ struct LeaseRequest {
     std::uint64_t version = 0;          // its resourceVersion; zero: not given
     std::string renew_time;             // as the API server would give it back
     bool merges = false;                // so what it leaves out stays
+    bool creates = false;
     bool deletes = false;
     std::string opaque;  // why its effect cannot be told from the request; the fields above are then not set
   };

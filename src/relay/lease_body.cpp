@@ -189,8 +189,9 @@ LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_ty
   if (!usable && !holder.text().empty()) return not_understood("its duration is under 2s or over a day");
 
   auto& write = result.write;
-  if (!merges || has_member(spec, "holderIdentity")) write.holder = holder.text();
+  if (request.verb != "patch" || has_member(spec, "holderIdentity")) write.holder = holder.text();
   write.merges = merges;
+  write.creates = request.verb == "create";
   write.duration = usable ? seconds * 1s : 0s;
   const auto version = lease["metadata"]["resourceVersion"].text();
   std::from_chars(version.data(), version.data() + version.size(), write.version);

@@ -275,6 +275,26 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's hand-over goes through, but not 
   CHECK(site.lease()["spec"].dump() == R"({"holderIdentity":"heir","leaseDurationSeconds":9})");
 }
 
+TEST_CASE_FIXTURE(BareRelay, "proxy: a write that leaves the holder in place is not taken for a release") {
+  site.grant(lease_right({"patch"}));
+  curl("POST", site.leases_path(), "application/json",
+       R"({"metadata":{"name":"controller"},"spec":{"holderIdentity":"me","leaseDurationSeconds":15}})");
+  for (const auto* holder : {"", "other"})
+    CHECK(
+        curl("POST", site.leases_path(), "application/json", lease("controller", holder))["code"].integer() ==
+        409);
+  CHECK(curl("PATCH", site.lease_path() + "?force=true&fieldManager=other", "application/apply-patch+yaml",
+             R"({"apiVersion":"coordination.k8s.io/v1","kind":"Lease","metadata":{"name":"controller"},)"
+             R"("spec":{"leaseDurationSeconds":15}})")["kind"]
+            .text() == "Lease");
+  user_agent = "curl";
+  CHECK(curl("PUT", site.lease_path(), "application/json",
+             R"({"metadata":{"name":"controller"},"spec":{"leaseTransitions":-1}})")["code"]
+            .integer() == 422);
+  site.await_renewals(2);
+  CHECK(site.holder() == "me");
+}
+
 TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's delete goes through") {
   site.grant(lease_right({"delete"}));
   acquire_and_fall_behind();

@@ -19,9 +19,13 @@ void Relay::call_lease(const LeaseCall& call, const Done& done) {
                          .lease = {"namespace", call.lease},
                          .timeout = call.timeout,
                          .from_elector = call.from_elector};
-    if (const auto& write = call.write)
-      request.write = {write->holder, write->duration, "", write->base ? write->base->version : 0,
-                       write->renew_time};
+    if (const auto& write = call.write) {
+      request.write = {.holder = write->holder,
+                       .duration = write->duration,
+                       .version = write->base ? write->base->version : 0,
+                       .renew_time = write->renew_time,
+                       .creates = !write->base};
+    }
     with_keeper_[id] = {request, call.write, done};
     keeper_.handle(request);
     keeper_.process.post(call.timeout, [this, id] { drop(id); });

@@ -219,5 +219,17 @@ SCENARIO("twin: a holder's release or hand-over goes through as it was written, 
   CHECK(cluster.starts() == 2);
 }
 
+SCENARIO("twin: a leader that makes sure that its Lease exists goes on leading") {
+  auto& leader = start(cluster, {operator_kind}, 2);
+  Outcome outcome = Outcome::ok;
+  leader.relay.call_lease({.write = LeaseWrite{.holder = cluster.world.one_of<std::string>({"", "other"})},
+                           .from_elector = cluster.world.percent(50)},
+                          [&](const LeaseReply& reply, bool) { outcome = reply.outcome; });
+  cluster.world.run_for(1min);
+  CHECK(outcome == Outcome::conflict);
+  CHECK(cluster.api.referee.terms() == 1);
+  CHECK(leader.works());
+}
+
 }  // namespace
 }  // namespace leasekeeper::simulation

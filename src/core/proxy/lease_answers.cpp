@@ -81,9 +81,8 @@ std::optional<Respond> ProxiedLease::answer_kept(Step& step, const WaitingCall& 
 // succeeded.
 std::optional<Respond> ProxiedLease::pass_on_choice(Step& step, const WaitingCall& call) {
   const bool deletes = call.request.write->deletes;
-  const bool releases = !deletes && call.new_holder()->empty();  // update_kept() takes that up
-  if (releases || !leads(step.now) || !is_settled(step, call, !deletes || deletion_is_announced()))
-    return std::nullopt;
+  if (elector_releases(call)) return std::nullopt;  // update_kept() takes that up
+  if (!leads(step.now) || !is_settled(step, call, !deletes || deletion_is_announced())) return std::nullopt;
   own_writes_.push_back(call.request.id);
   is_giving_away_ = true;
   renewals_held_until_ = step.now + timings().retry_period / 2;
@@ -151,12 +150,18 @@ bool ProxiedLease::is_for_keeper(const WaitingCall& call) const {
   return evidence_.is_election() || (write && evidence_.renews(*write));
 }
 
-// A write from before this term is no choice of the holder's, and the API server refuses it.
+// A create, or a write from before this term, is no choice of the holder's, and the API server refuses it.
 bool ProxiedLease::gives_lease_up(const WaitingCall& call) const {
   const auto& write = call.request.write;
-  if (!write || call.process != claimant_ || (write->version != 0 && write->version < first_version_))
+  if (!write || write->creates || call.process != claimant_ ||
+      (write->version != 0 && write->version < first_version_))
     return false;
   return write->deletes || (write->holder && write->holder != candidate_->election.identity());
+}
+
+// Only an elector's release says that it has stopped leading. Another client's counts once it has succeeded.
+bool ProxiedLease::elector_releases(const WaitingCall& call) const {
+  return gives_lease_up(call) && is_for_keeper(call) && call.new_holder()->empty();
 }
 
 bool ProxiedLease::leads(Time now) const {

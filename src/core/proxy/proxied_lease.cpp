@@ -179,8 +179,7 @@ ProxiedLease::Verdict ProxiedLease::update_kept(Step& step) {
 
   const bool leads = this->leads(step.now);
   for (const auto& call : waiting_) {
-    if (!leads || !gives_lease_up(call) || call.new_holder() == nullptr || !call.new_holder()->empty())
-      continue;
+    if (!leads || !elector_releases(call)) continue;
     // An elector releases once it has stopped leading, so its process may stay, whatever comes of the write.
     release_ = {call.request.id};
     state_ = State::resigning;

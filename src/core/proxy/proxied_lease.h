@@ -123,6 +123,7 @@ class ProxiedLease {
   Standby standby(Time now) const;
   bool is_for_keeper(const WaitingCall& call) const;
   bool gives_lease_up(const WaitingCall& call) const;
+  bool elector_releases(const WaitingCall& call) const;
   bool leads(Time now) const;
   bool may_begin_term() const;
   // A process that goes on leading for another Lease goes on writing, so there is nothing to wait for.
