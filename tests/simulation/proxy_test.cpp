@@ -303,5 +303,14 @@ SCENARIO("proxy: a process that gives up one of its Leases keeps the other") {
   CHECK(staying.lost_elections == 0);
 }
 
+SCENARIO("proxy: a write that hangs, and that its hedge has overtaken, delays no claim") {
+  auto& machine = start_proxied(cluster, 1);
+  machine.line.silence_calls();
+  await_write(cluster);
+  await_write(cluster);
+  machine.shim.crash_controller();
+  EVENTUALLY(cluster, cluster.api.referee.terms() == 2 && machine.works(), 5s);
+}
+
 }  // namespace
 }  // namespace leasekeeper::simulation

@@ -118,6 +118,11 @@ bool LeaseCalls::writing() const {
   return std::any_of(pending_.begin(), pending_.end(), [](const Pending& call) { return call.write_base; });
 }
 
+bool LeaseCalls::writing_over(std::uint64_t version) const {
+  return std::any_of(pending_.begin(), pending_.end(),
+                     [&](const Pending& call) { return call.write_base == version; });
+}
+
 Duration LeaseCalls::hedge_delay() const {
   const auto least = std::min(timings_.retry_period, timings_.slack() / 3);
   return std::clamp(latency() * 3 / 2, least, timings_.renew_deadline / 2);

@@ -40,6 +40,7 @@ class LeaseCalls {
   bool cut_off(Time now) const { return now - last_success_ > 3 * timings_.retry_period; }
   void wake_when_late(Wakeup& step) const;  // which changes the first two
   bool writing() const;
+  bool writing_over(std::uint64_t version) const;
   const LeaseName& lease() const { return lease_; }
   Time oldest_unanswered() const { return pending_.empty() ? never : pending_.front().sent; }
 

@@ -103,7 +103,7 @@ std::optional<Respond> ProxiedLease::answer_resigning(Step& step, const WaitingC
 // The holder's own write needs the version that the keeper's last renewal left. It waits a retry period at
 // most.
 bool ProxiedLease::is_settled(Step& step, const WaitingCall& call, bool is_prepared) const {
-  return (is_prepared && candidate_->election.fresh() && !candidate_->calls.writing()) ||
+  return (is_prepared && candidate_->election.fresh() && !candidate_->election.may_commit()) ||
          step.due_or_wake(call.since + timings().retry_period);
 }
 

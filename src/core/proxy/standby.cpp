@@ -51,12 +51,12 @@ std::optional<Respond> Standby::answer_write(Step& step, const WaitingCall& call
   if (!is_claim(call)) return call.pass_on();
   // The controller may have a permission that the keeper's calls lack, such as patch. It then elects by
   // itself.
-  if (campaigns && candidate.calls.refusal() && !candidate.calls.writing()) return call.pass_on();
+  if (campaigns && candidate.calls.refusal() && !election.may_commit()) return call.pass_on();
 
   if (call.process && call.process != report.process) return call.refuse("its process has ended");
   if (report.alive() && !may_campaign) return call.refuse("this replica lets others go first for now");
   if (campaigns && !is_ahead(call) && expired_before_we_looked(step, call)) return call.pass_on();
-  if (campaigns && view.known() && !is_ahead(call) && !candidate.calls.writing() &&
+  if (campaigns && view.known() && !is_ahead(call) && !election.may_commit() &&
       election.takeover_time() > patience_ends(call)) {
     return view.held() ? held_by_another() : call.refuse("its last holder may still be running");
   }

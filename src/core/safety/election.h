@@ -65,7 +65,9 @@ class Election {
   bool releasing() const { return releasing_.has_value(); }
   bool fresh() const { return watch_.fresh(); }
   Time takeover_time() const;
-  bool idle() const { return !term_ && !releasing_ && !calls_.writing(); }
+  // An unanswered write over any other version can no longer commit.
+  bool may_commit() const { return calls_.writing_over(view_.version()); }
+  bool idle() const { return !term_ && !releasing_ && !may_commit(); }
 
  private:
   // A write of ours whose result we have not seen. It may commit even after its request has timed out, so it
