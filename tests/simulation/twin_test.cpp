@@ -127,6 +127,26 @@ SCENARIO("twin: so is a lock, however long it is held, even if every election is
   CHECK(machine.keeper.count(Decision::Kind::stuck) == 0);
 }
 
+SCENARIO("twin: and one that is extended and read back, and whose holder then exits") {
+  cluster.settings.guard.mode = Mode::proxy;
+  cluster.program = {{.lease = "unused", .names_itself = false}};
+  auto& machine = cluster.add_machine();
+  const auto& lease = cluster.api.lease.lease();
+  const auto call = [&](std::optional<LeaseWrite> write) {
+    cluster.world.run_for(1s);
+    if (write) write->base = lease;
+    machine.relay.call_lease({.write = write}, [](const LeaseReply&, bool) {});
+  };
+  call(LeaseWrite{.holder = "lock", .duration = 15s, .renew_time = "1"});
+  call(LeaseWrite{.holder = "lock", .duration = 15s, .renew_time = "2"});
+  call(std::nullopt);
+  cluster.world.run_for(6s);
+  machine.shim.crash_controller(0);
+  cluster.world.run_for(1min);
+  CHECK(lease->renew_time == "2");
+  CHECK(lease->annotations.empty());
+}
+
 SCENARIO("twin: an operator loses no more processes, and none at all from its second outage on") {
   const auto kind = cluster.world.one_of({operator_kind, exiting, own_counter});
   const auto faults = cluster.world.below(1000);

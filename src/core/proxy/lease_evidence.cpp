@@ -41,6 +41,7 @@ void LeaseEvidence::on_result(Time now, const LeaseResult& result) {
   const auto record = is_gone ? std::nullopt : result.record;
   if (succeeded && write) on_written(now, *write, record);
   if (tenure_ && (!record || record->holder != tenure_->holder)) tenure_->lost = tenure_->failed = true;
+  if (tenure_ && !tenure_->failed) tenure_->trying_since = never;
   learn(now, record);
 }
 

@@ -18,7 +18,7 @@ class LeaseEvidence {
     Duration duration{};  // zero: it does not expire
     Time renewed_at;
     bool renewed = false;       // since it was acquired
-    Time trying_since = never;  // its first call after that renewal
+    Time trying_since = never;  // its first call after that renewal, unless all of them have succeeded
     bool failed = false;        // one of those calls has
     bool outlived_loss = false;
     bool lost = false;  // one has shown another holder, or none
