@@ -93,7 +93,7 @@ struct LeaseResult {
   std::optional<LeaseRecord> record;  // from the reply, if that was a Lease. It has no `source`.
 };
 
-// Since the WriteGate with this `drain`, every write has been answered or given up.
+// Every write from before the WriteGate with this `drain` has been answered or given up.
 struct WritesDrained {
   std::uint64_t drain = 0;
 };

@@ -185,12 +185,13 @@ bool ApiCall::may_send() {
   if (!passes_fence()) return false;
   enter(Stage::sent);
   in_flight_ = api_.writes;
-  shared_.writes_in_flight += in_flight_ ? 1 : 0;
+  fenced_ = in_flight_ && shared_.gate->drain == 0;
+  shared_.writes_in_flight += fenced_ ? 1 : 0;
   return true;
 }
 
 void ApiCall::on_permit_over() {
-  if (in_flight_) recall("the controller's permit has ended");
+  if (fenced_) recall("the controller's permit has ended");
 }
 
 void ApiCall::recall(const std::string& why) {
@@ -201,7 +202,8 @@ void ApiCall::recall(const std::string& why) {
 
 // The write is no longer in flight.
 void ApiCall::land() {
-  if (std::exchange(in_flight_, false)) --shared_.writes_in_flight;
+  in_flight_ = false;
+  if (std::exchange(fenced_, false)) --shared_.writes_in_flight;
 }
 
 std::string ApiCall::credentials() const {

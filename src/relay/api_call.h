@@ -89,6 +89,7 @@ class ApiCall final : public Exchange {
   bool is_strangers_lease_ = false;
   bool has_whole_body_ = true;
   bool in_flight_ = false;
+  bool fenced_ = false;  // and a drain waits for it
 };
 
 }  // namespace leasekeeper::relay

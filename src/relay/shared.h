@@ -18,7 +18,7 @@ struct Shared {
   std::uint64_t last_number = 0;
 
   std::optional<WriteGate> gate;  // none until the keeper has sent one
-  int writes_in_flight = 0;       // sent to the API server, and neither answered nor given up
+  int writes_in_flight = 0;       // sent before any drain, and neither answered nor given up
 
   Counts counts;
   RelayTraffic traffic;

@@ -249,6 +249,24 @@ TEST_CASE("relay: the fence refuses and gives up writes, and leaves the other st
   CHECK(rig.arrived("/late") == 0);
 }
 
+TEST_CASE("relay: a drain through an open gate neither waits for later writes nor gives them up") {
+  Rig rig;
+  Http2Client client(rig.port);
+  const auto& earlier = client.send("POST", "/earlier/hang", "body");
+  client.await([&] { return rig.arrived("/earlier/hang") == 1; });
+  rig.relay->perform(WriteGate{.admit_until = never, .drain = 1});
+  CHECK(client.fetch("POST", "/echo", "body").status == 200);
+  const auto& later = client.send("POST", "/later/hang", "body");
+  client.await([&] { return rig.arrived("/later/hang") == 1; });
+  client.fetch("GET", "/");  // whose reply acknowledges all before it
+  CHECK_FALSE(rig.drained);
+
+  rig.relay->perform(WriteGate{.admit_until = never, .abort_at = now(), .drain = 1});
+  client.await([&] { return earlier.over && rig.drained; });
+  CHECK(client.fetch("GET", "/").status == 200);
+  CHECK_FALSE(later.over);
+}
+
 TEST_CASE("relay: a write that is still on the node when it is given up never arrives") {
   Rig rig;
   Http2Client client(rig.port);

@@ -251,5 +251,18 @@ SCENARIO("twin: a leader that makes sure that its Lease exists goes on leading")
   CHECK(leader.works());
 }
 
+SCENARIO("twin: the heartbeat of a process that has resigned is not refused") {
+  auto& leader = start(
+      cluster,
+      {operator_kind, {.lease = "beat", .names_itself = false, .exits_on_loss = false, .is_heartbeat = true}},
+      1);
+  leader.line.set({.replies_late = 2s});
+  cluster.world.run_for(cluster.world.between(5s, 15s));
+  leader.controller.resign(cluster.world.one_of<std::string>({"", "heir"}));
+  cluster.world.run_for(12s);
+  CHECK(leader.relay.refused == 0);
+  CHECK(cluster.starts() == 1);
+}
+
 }  // namespace
 }  // namespace leasekeeper::simulation

@@ -14,7 +14,9 @@ void WriteFence::advance(Step& step, const ProcessPermit& permit, const ShimLink
   } else if (was_leading) {
     // Before a release nobody else leads, so there is time to wait for answers. After a loss there is none.
     gate = {long_ago, permit.ending() == End::lost ? step.now : gate_.abort_at, ++last_drain_};
-  } else if (gate_.admit_until != never && quiet() && (runs_on || shim.stopped())) {
+    // What it writes after it has resigned is no leader's work.
+    if (permit.ending() == End::resigned) gate.admit_until = never;
+  } else if ((gate_.admit_until != never || gate_.drain != 0) && quiet() && (runs_on || shim.stopped())) {
     gate = {.admit_until = never, .same_process = runs_on};
   }
   if (std::exchange(gate_, gate) != gate) step.actions.emplace_back(gate);

@@ -6,7 +6,7 @@ namespace leasekeeper {
 
 // Keeps a former leader's writes from arriving after its successor's. The relay passes a leader's writes only
 // under its permit, and a Lease is released only once those under way are answered or given up. The writes of
-// a process that has had no permit all pass.
+// a process that has had no permit, or has resigned, all pass.
 class WriteFence {
  public:
   // `stands_aside`: the keeper has no say in the election.
