@@ -67,7 +67,8 @@ struct Respond {
   std::optional<LeaseWrite> lease;  // the answer is the Lease as this write would leave it
   std::string conflict;             // or a 409 with this message
   // If not 0, the write goes on with this resourceVersion, since the keeper's renewals have outdated its own,
-  // and with an empty annotation::reported_by, which tells other keepers that the holder chose it.
+  // and unless it deletes, with an empty annotation::reported_by, which tells other keepers that the holder
+  // chose it.
   std::uint64_t rebase = 0;
 };
 

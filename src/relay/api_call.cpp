@@ -147,7 +147,8 @@ void ApiCall::on_response_from_keeper(const Respond& respond) {
   }
   if (!respond.conflict.empty())
     return refuse(409, api_.verb == "create" ? "AlreadyExists" : "Conflict", respond.conflict);
-  if (respond.rebase != 0) body_ = rebase_lease_body(request.field("content-type"), body_, respond.rebase);
+  if (respond.rebase != 0)
+    body_ = rebase_lease_body(api_, request.field("content-type"), body_, respond.rebase);
   if (!body_.empty()) request.length = body_.size();
   upload.append(body_);
   pass_on();

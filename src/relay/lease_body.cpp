@@ -126,6 +126,26 @@ std::string protobuf_as_json(std::string_view body) {
   return lease.dump();  // throws on text that is not UTF-8, which could not be written back as it is
 }
 
+// Of DeleteOptions. Empty if there is none.
+std::string version_precondition(std::string_view type, std::string_view body) {
+  if (!is_protobuf(type)) return Json::parse(body)["preconditions"]["resourceVersion"].text();
+  try {
+    pbf_reader options(object_in(body).value_or(protozero::data_view("")));
+    if (!options.next(2, protozero::pbf_wire_type::length_delimited)) return "";
+    pbf_reader preconditions = options.get_message();
+    return preconditions.next(2, protozero::pbf_wire_type::length_delimited) ? preconditions.get_string()
+                                                                             : "";
+  } catch (const protozero::exception&) {
+    return "";
+  }
+}
+
+std::uint64_t version_in(const std::string& text) {
+  std::uint64_t version = 0;
+  std::from_chars(text.data(), text.data() + text.size(), version);
+  return version;
+}
+
 Json parse(std::string_view type, std::string_view body) {
   try {
     if (is_protobuf(type)) return Json::parse(protobuf_as_json(body));
@@ -171,7 +191,10 @@ LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_ty
   const bool applies = content_type.starts_with("application/apply-patch");
   const bool merges = request.verb == "patch" && !applies;
   result.write.deletes = request.verb == "delete";
-  if (result.write.deletes) return result;
+  if (result.write.deletes) {
+    result.write.version = version_in(version_precondition(content_type, body));
+    return result;
+  }
   if (content_type.starts_with("application/json-patch")) return not_understood("it is a JSON patch");
   // An unforced apply would conflict with the keeper's writes after a rollback.
   if (applies && !request.forced) return not_understood("it is an apply without force");
@@ -193,31 +216,35 @@ LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_ty
   write.merges = merges;
   write.creates = request.verb == "create";
   write.duration = usable ? seconds * 1s : 0s;
-  const auto version = lease["metadata"]["resourceVersion"].text();
-  std::from_chars(version.data(), version.data() + version.size(), write.version);
+  write.version = version_in(lease["metadata"]["resourceVersion"].text());
   if (const auto time = parse_time(spec["renewTime"].text())) write.renew_time = format_time(*time);
   write.metadata = own_metadata(lease["metadata"]);
   return result;
 }
 
-std::string rebase_lease_body(std::string_view content_type, std::string_view body, std::uint64_t version) {
+std::string rebase_lease_body(const ApiRequest& request, std::string_view content_type, std::string_view body,
+                              std::uint64_t version) {
+  const bool deletes = request.verb == "delete";
   if (!is_protobuf(content_type)) {
-    auto lease = Object::parse(parse(content_type, body).dump(), nullptr, false);
-    if (!lease.is_object()) return std::string(body);
-    lease.merge_patch(
-        {{"metadata",
-          {{"resourceVersion", std::to_string(version)}, {"annotations", {{annotation::reported_by, ""}}}}}});
-    return lease.dump();
+    auto object = Object::parse(parse(content_type, body).dump(), nullptr, false);
+    if (!object.is_object()) return std::string(body);
+    Object change{{"resourceVersion", std::to_string(version)}};
+    if (!deletes) change["annotations"][annotation::reported_by] = "";
+    object.merge_patch({{deletes ? "preconditions" : "metadata", change}});
+    return object.dump();
   }
 
   // A decoder merges a message that is repeated, and keeps the last of a repeated string. So the changes are
   // appended, and every field that is not known here stays as it is.
-  std::string entry, metadata, object = object_in(body).value_or(protozero::data_view("")).to_string();
-  protozero::pbf_writer(entry).add_string(1, annotation::reported_by);
-  protozero::pbf_writer(entry).add_string(2, "");
-  protozero::pbf_writer(metadata).add_string(6, std::to_string(version));
-  protozero::pbf_writer(metadata).add_message(12, entry);
-  protozero::pbf_writer(object).add_message(1, metadata);
+  std::string change, object = object_in(body).value_or(protozero::data_view("")).to_string();
+  protozero::pbf_writer(change).add_string(deletes ? 2 : 6, std::to_string(version));
+  if (!deletes) {
+    std::string entry;
+    protozero::pbf_writer(entry).add_string(1, annotation::reported_by);
+    protozero::pbf_writer(entry).add_string(2, "");
+    protozero::pbf_writer(change).add_message(12, entry);
+  }
+  protozero::pbf_writer(object).add_message(deletes ? 2 : 1, change);
   std::string envelope(body);
   protozero::pbf_writer(envelope).add_bytes(2, object);
   return envelope;

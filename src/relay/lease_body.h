@@ -21,7 +21,8 @@ struct LeaseBody {
 LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_type, std::string_view body);
 
 // The body of a write that was understood, changed as Respond::rebase says.
-std::string rebase_lease_body(std::string_view content_type, std::string_view body, std::uint64_t version);
+std::string rebase_lease_body(const ApiRequest& request, std::string_view content_type, std::string_view body,
+                              std::uint64_t version);
 
 // What the API server answered to a request that was passed on. The status is 0 if it did not answer.
 LeaseResult read_lease_reply(LeaseRequest request, int status, std::string_view content_type,

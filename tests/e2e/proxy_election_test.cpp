@@ -303,6 +303,33 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's delete goes through") {
   CHECK_FALSE(site.lease());
 }
 
+TEST_CASE_FIXTURE(BareRelay, "proxy: so does one on the condition of its version, in JSON") {
+  site.grant(lease_right({"delete"}));
+  const auto remove = [&](const std::string& version) {
+    return curl("DELETE", site.lease_path(), "application/json",
+                fmt::format(R"({{"preconditions":{{"resourceVersion":"{}"}}}})", version));
+  };
+  const auto version = acquire_and_fall_behind();
+  CHECK(remove("1")["code"].integer() == 409);
+  CHECK(remove(version)["status"].text() == "Success");
+  check_runs_on();
+}
+
+TEST_CASE_FIXTURE(BareRelay, "proxy: so does one on the condition of its version, in protobuf") {
+  site.grant(lease_right({"delete"}));
+  const auto field = [](int number, const std::string& bytes) {
+    return std::string{static_cast<char>(number << 3 | 2), static_cast<char>(bytes.size())} + bytes;
+  };
+  const auto file = write_file(site.directory() + "/options",
+                               std::string("k8s\0", 4) +
+                                   field(1, field(1, "coordination.k8s.io/v1") + field(2, "DeleteOptions")) +
+                                   field(2, field(2, field(2, acquire_and_fall_behind()))));
+  CHECK(
+      curl("DELETE", site.lease_path(), "application/vnd.kubernetes.protobuf", "@" + file)["status"].text() ==
+      "Success");
+  check_runs_on();
+}
+
 TEST_CASE_FIXTURE(BareRelay, "proxy: after a holder's delete a standby need not wait") {
   site.grant(lease_right({"delete"}));
   const Replica b(site, "b", proxied({"sleep", "300"}));

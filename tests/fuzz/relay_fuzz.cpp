@@ -28,12 +28,14 @@ void check_lease(const ApiRequest& request, std::string_view type, std::string_v
   const auto lease = read_lease_body(request, type, body);
   const auto reply = read_lease_reply({}, 200, type, body);
   EXPECT(!reply.record || !reply.record->uid.empty());
+  if (lease.write.deletes && lease.write.version != 0)
+    EXPECT(!rebase_lease_body(request, type, body, 7).empty());
   if (!lease.write.opaque.empty() || lease.write.deletes) return;
   EXPECT(kube::lease_name_problem(lease.name).empty());
   EXPECT(lease.write.holder.value_or("").size() <= longest_identity);
   EXPECT(lease.write.duration >= 0s && lease.write.duration <= longest_proxied_duration);
   EXPECT(lease.write.metadata.empty() || Json::parse(lease.write.metadata));
-  EXPECT(!rebase_lease_body(type, body, 7).empty());
+  EXPECT(!rebase_lease_body(request, type, body, 7).empty());
 }
 
 void check_request(std::string_view input) {

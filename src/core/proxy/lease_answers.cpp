@@ -87,7 +87,9 @@ std::optional<Respond> ProxiedLease::pass_on_choice(Step& step, const WaitingCal
   is_giving_away_ = true;
   renewals_held_until_ = step.now + timings().retry_period / 2;
   step.wake_at(renewals_held_until_);
-  return Respond{.id = call.request.id, .rebase = deletes ? 0 : candidate_->election.view().version()};
+  const bool needs_no_version = deletes && call.request.write->version == 0;
+  return Respond{.id = call.request.id,
+                 .rebase = needs_no_version ? 0 : candidate_->election.view().version()};
 }
 
 std::optional<Respond> ProxiedLease::answer_resigning(Step& step, const WaitingCall& call) {
