@@ -26,6 +26,7 @@ void Relay::call_lease(const LeaseCall& call, const Done& done) {
                        .renew_time = write->renew_time,
                        .creates = !write->base};
     }
+    if (call.is_opaque) request.write = {.opaque = "it uses coordinated leader election"};
     with_keeper_[id] = {request, call.write, done};
     keeper_.handle(request);
     keeper_.process.post(call.timeout, [this, id] { drop(id); });

@@ -16,6 +16,7 @@ class Relay {
     std::optional<LeaseWrite> write;
     Duration timeout = 5s;
     bool from_elector = false;
+    bool is_opaque = false;
   };
 
   Relay(World& world, const Clock& clock, Api& api, Line& line, Keeper& keeper)

@@ -264,5 +264,23 @@ SCENARIO("twin: the heartbeat of a process that has resigned is not refused") {
   CHECK(cluster.starts() == 1);
 }
 
+SCENARIO("twin: the reads of a leader whose writes the keeper cannot answer are not held") {
+  cluster.settings.guard.mode = Mode::proxy;
+  cluster.program = {{.lease = "unused", .names_itself = false}};
+  auto& machine = cluster.add_machine();
+  cluster.api.lease.write({.holder = "chosen", .duration = 15s, .renew_time = "0"});
+  for (int round = 1; round <= 5; ++round) {
+    cluster.world.run_for(2s);
+    Stored read;
+    machine.relay.call_lease({.from_elector = true},
+                             [&](const LeaseReply& reply, bool) { read = reply.record; });
+    EVENTUALLY(cluster, read.has_value(), 100ms);
+    const LeaseWrite renewal{
+        .base = read, .holder = "chosen", .duration = 15s, .renew_time = std::to_string(round)};
+    machine.relay.call_lease({.write = renewal, .from_elector = true, .is_opaque = true},
+                             [](const LeaseReply&, bool) {});
+  }
+}
+
 }  // namespace
 }  // namespace leasekeeper::simulation

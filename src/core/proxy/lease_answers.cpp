@@ -144,10 +144,12 @@ Standby ProxiedLease::standby(Time now) const {
           around_.supervisor.campaigns(now) && !candidate_->requests.pause_stands(), intent_.campaign};
 }
 
-// Where the elector names itself, the controller's other clients are left alone.
+// Where the elector names itself, the controller's other clients are left alone. So are the reads of one
+// whose writes cannot be answered, since it may lead by those.
 bool ProxiedLease::is_for_keeper(const WaitingCall& call) const {
   const auto& write = call.request.write;
   if (write && (write->deletes || !write->opaque.empty())) return false;
+  if (!write && state_ != State::kept && !obstacle_.empty()) return false;
   if (evidence_.has_elector()) return call.request.from_elector;
   return evidence_.is_election() || (write && evidence_.renews(*write));
 }
