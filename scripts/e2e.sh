@@ -16,19 +16,10 @@ test_e2e() {
 # The commits that users may be running. Each is built from the history, unoptimised, which is quickest.
 releases=(c2a8bc9)
 
-# test_compatibility [PART OF A NAME]
-test_compatibility() {
-  need_kubernetes
-  need_packages git
-  build e2e tests/compatibility/compatibility-tests
-  build_operator
+build_releases() {
   local release sources
   for release in "${releases[@]}"; do
     sources=build/releases/$release
-    if ! git cat-file -e "$release" 2>/dev/null; then
-      skipped 1 "this checkout lacks the commit $release; fetch the whole history"
-      return
-    fi
     [[ -x $sources/build/leasekeeper ]] && continue
     say "Building the release $release"
     rm -rf "$sources"
@@ -37,5 +28,20 @@ test_compatibility() {
     quietly meson setup "$sources/build" "$sources" -Doptimization=0
     quietly nice -n 19 ninja -C "$sources/build" -j "$(nproc)"
   done
+}
+
+# test_compatibility [PART OF A NAME]
+test_compatibility() {
+  need_kubernetes
+  need_packages git
+  build e2e tests/compatibility/compatibility-tests
+  build_operator
+  local release
+  for release in "${releases[@]}"; do
+    git cat-file -e "$release" 2>/dev/null && continue
+    skipped 1 "this checkout lacks the commit $release; fetch the whole history"
+    return
+  done
+  build_releases
   counted build/tests/compatibility/compatibility-tests "$(name_filter "$@")"
 }

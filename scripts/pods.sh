@@ -37,6 +37,12 @@ test_install() (
   install_and_test "$work/archive" "$work/from-archive" "$@"
 )
 
+run_pod_cases() {
+  # shellcheck disable=SC2016 # NODE_DIR is the inner shell's
+  counted as_root env PATH="$PATH" tests/pods/node/run sh -c 'E2E_CONTROL_PLANE=$NODE_DIR exec "$@"' sh \
+    build/tests/pods/pod-tests --duration "$1"
+}
+
 # test_pods [PART OF A NAME]
 test_pods() {
   build leasekeeper tests/support/test-controller tests/pods/pod-tests
@@ -56,7 +62,5 @@ test_pods() {
   build_operator
   image
   say "Starting a node"
-  # shellcheck disable=SC2016 # NODE_DIR is the inner shell's
-  counted as_root env PATH="$PATH" tests/pods/node/run sh -c 'E2E_CONTROL_PLANE=$NODE_DIR exec "$@"' sh \
-    build/tests/pods/pod-tests --duration "$filter"
+  side_by_side build_ahead "run_pod_cases ${filter@Q}"
 }

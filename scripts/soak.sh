@@ -37,9 +37,9 @@ test_soak() {
   counted build/tools/soak/checker-tests
   need_kubernetes
   build soak
-  counted_as_one build/tools/soak/soak --seed 1 --faults 60 --worlds 4 --calm 10s
   build_operator
-  counted_as_one soak_as_root --mode proxy --seed 1 --faults 50 --worlds 4 --calm 10s
+  side_by_side "counted_as_one build/tools/soak/soak --seed 1 --faults 60 --worlds 4 --calm 10s" \
+    "counted_as_one soak_as_root --mode proxy --seed 1 --faults 50 --worlds 4 --calm 10s"
   build_healthy
   counted_as_one build/tools/healthy/healthy 0
 }

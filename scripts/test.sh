@@ -1,7 +1,25 @@
 # shellcheck shell=bash
 # Sourced by ./dev.
 
-suites=(unit simulation chart e2e compatibility demo soak sanitizers install pods)
+suites=(unit simulation chart e2e demo soak pods compatibility sanitizers install)
+
+# side_by_side 'COMMAND' 'COMMAND': the first one's output is shown last. In a pipeline, Ctrl-C reaches both.
+side_by_side() {
+  local output status=0
+  output=$(mktemp)
+  # shellcheck disable=SC2260 # nothing is meant to pass
+  eval "$1" &>"$output" | eval "$2" || status=$?
+  cat "$output"
+  rm "$output"
+  return $status
+}
+
+# For the suites after the pod cases, which mostly wait. A failure is left for those suites to report.
+build_ahead() {
+  [[ ${runs_all:-} ]] || return 0
+  (build_releases) || true
+  (build_sanitized) || true
+}
 
 test_unit() {
   need_packages openssl
@@ -10,24 +28,35 @@ test_unit() {
 }
 
 test_simulation() {
+  local program=build/tests/simulation/simulation
   build tests/simulation/simulation
-  counted build/tests/simulation/simulation "$(name_filter "$@")"
+  if (($#)); then
+    counted $program "$(name_filter "$@")"
+  else
+    side_by_side "counted $program --test-case='chaos*'" "counted $program --test-case-exclude='chaos*'"
+  fi
 }
 
-# Unoptimised, which compiles quickest. The simulation is slow so, and gets fewer seeds.
-test_sanitizers() {
-  need_kubernetes
-  local fuzzed target reports
+# Unoptimised, which compiles quickest.
+build_sanitized() {
+  local fuzzed
   mapfile -t fuzzed < <(fuzz_targets)
-  build e2e
-  build_operator
   compile build-sanitized -Doptimization=0 -Db_sanitize=address,undefined \
     -Dcpp_args='-fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS' -Dcpp_link_args='-static-libasan -static-libubsan' \
     -- leasekeeper tests/unit-tests tests/simulation/simulation "${fuzzed[@]/#/tests/fuzz/fuzz-}"
+}
+
+# The simulation is slow in that build, and gets fewer seeds.
+test_sanitizers() {
+  need_kubernetes
+  local simulation=build-sanitized/tests/simulation/simulation target reports
+  build e2e
+  build_operator
+  build_sanitized
   counted build-sanitized/tests/unit-tests
-  SIMULATION_SEEDS=2 counted build-sanitized/tests/simulation/simulation --test-case-exclude='chaos*'
-  SIMULATION_SEEDS=200 counted build-sanitized/tests/simulation/simulation --test-case='chaos*'
-  for target in "${fuzzed[@]}"; do counted "build-sanitized/tests/fuzz/fuzz-$target" "$(seeds_of "$target")"/*; done
+  side_by_side "SIMULATION_SEEDS=200 counted $simulation --test-case='chaos*'" \
+    "SIMULATION_SEEDS=2 counted $simulation --test-case-exclude='chaos*'"
+  for target in $(fuzz_targets); do counted "build-sanitized/tests/fuzz/fuzz-$target" "$(seeds_of "$target")"/*; done
 
   # Reports go to files, since a case may not notice a process that dies of one.
   reports=$(mktemp -d)
@@ -69,6 +98,7 @@ run_tests() {
   if (($#)); then
     run_suite "$@"
   else
+    runs_all=true
     for suite in "${suites[@]}"; do run_suite "$suite"; done
   fi
   print_totals
