@@ -137,8 +137,8 @@ SCENARIO("twin: and one that is extended and read back, and whose holder then ex
     if (write) write->base = lease;
     machine.relay.call_lease({.write = write}, [](const LeaseReply&, bool) {});
   };
-  call(LeaseWrite{.holder = "lock", .duration = 15s, .renew_time = "1"});
-  call(LeaseWrite{.holder = "lock", .duration = 15s, .renew_time = "2"});
+  call(LeaseWrite{.holder = "lock", .duration = 15s, .renew_time = "1", .acquire_time = "1"});
+  call(LeaseWrite{.holder = "lock", .duration = 15s, .renew_time = "2", .acquire_time = "1"});
   call(std::nullopt);
   cluster.world.run_for(6s);
   machine.shim.crash_controller(0);
