@@ -166,6 +166,7 @@ void ApiCall::report_result() {
 void ApiCall::pass_on() {
   if (api_.writes && !shared_.gate) return enter(Stage::before_gate);
   enter(Stage::with_pool);
+  under_permit_ |= api_.writes && shared_.gate->admit_until != never;
   if (passes_fence()) shared_.pool->send(shared_from_this(), lent_);
 }
 
@@ -174,7 +175,9 @@ void ApiCall::on_first_gate() {
 }
 
 bool ApiCall::passes_fence() {
-  if (!api_.writes || (shared_.gate && now() < shared_.gate->admit_until)) return true;
+  const auto& gate = shared_.gate;
+  if (!api_.writes || (gate && now() < gate->admit_until && !(under_permit_ && gate->drain != 0)))
+    return true;
   ++shared_.counts.refused_writes;
   refuse(503, "ServiceUnavailable", "the write was not sent, because the controller has no permit to lead",
          true);

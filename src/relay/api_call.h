@@ -88,6 +88,7 @@ class ApiCall final : public Exchange {
   bool lent_ = false;
   bool is_strangers_lease_ = false;
   bool has_whole_body_ = true;
+  bool under_permit_ = false;  // a leader's write, which is not sent once a drain has begun
   bool in_flight_ = false;
   bool fenced_ = false;  // and a drain waits for it
 };

@@ -295,6 +295,22 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: a write that leaves the holder in place is 
   CHECK(site.holder() == "me");
 }
 
+TEST_CASE_FIXTURE(BareRelay, "proxy: an apply that does remove the holder leaves its process running") {
+  site.grant(lease_right({"patch"}));
+  const auto apply = [&](const std::string& query, const std::string& holder) {
+    curl(
+        "PATCH", site.lease_path() + "?fieldManager=me" + query, "application/apply-patch+yaml",
+        R"({"apiVersion":"coordination.k8s.io/v1","kind":"Lease","metadata":{"name":"controller"},"spec":{)" +
+            holder + R"("leaseDurationSeconds":15}})");
+  };
+  apply("", R"("holderIdentity":"me",)");
+  apply("&force=true", R"("holderIdentity":"me",)");
+  EVENTUALLY(a.decisions("Elected") == 1);
+  apply("&force=true", "");
+  CHECK(site.holder() == "");
+  check_runs_on();
+}
+
 TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's delete goes through") {
   site.grant(lease_right({"delete"}));
   acquire_and_fall_behind();

@@ -16,6 +16,7 @@
 #include "relay/certificate.h"
 #include "support/files.h"
 #include "support/http2.h"
+#include "support/proxy.h"
 #include "support/tls_client.h"
 
 namespace leasekeeper::relay {
@@ -38,15 +39,14 @@ class Rig {
   explicit Rig(unsigned most_streams = 100, std::optional<WriteGate> gate = WriteGate{.admit_until = never}) {
     std::signal(SIGPIPE, SIG_IGN);
     const auto files = make_certificate("127.0.0.1");
-    const int server_port = support::reserve_port();
     server.emplace(
         server_port, [this](const auto&, const auto& path) { return act_on(path); },
         support::Certificate{sandbox_.write("crt", files.certificate), sandbox_.write("key", files.key)},
         most_streams);
     Fd listener = support::listen_on(port);
     ::fcntl(listener.get(), F_SETFL, O_NONBLOCK);
-    relay.emplace(loop_, std::move(listener), files,
-                  Route{.server = "https://" + support::address(server_port), .tls = {files.authority}},
+    route = {.server = "https://" + support::address(server_port), .tls = {files.authority}};
+    relay.emplace(loop_, std::move(listener), files, route,
                   Relay::Listener{[this](const Event& event) {
                                     if (std::holds_alternative<WritesDrained>(event)) drained = true;
                                   },
@@ -76,6 +76,8 @@ class Rig {
   }
 
   const int port = support::reserve_port();
+  const int server_port = support::reserve_port();
+  Route route;
   std::optional<Http2Server> server;
   std::optional<Relay> relay;
   std::atomic<bool> drained = false;
@@ -265,6 +267,24 @@ TEST_CASE("relay: a drain through an open gate neither waits for later writes no
   client.await([&] { return earlier.over && rig.drained; });
   CHECK(client.fetch("GET", "/").status == 200);
   CHECK_FALSE(later.over);
+}
+
+TEST_CASE("relay: nor does it let out a leader's write that was waiting for a connection") {
+  Rig rig(100, WriteGate{.admit_until = now() + 1h});
+  support::Proxy proxy(rig.server_port);
+  proxy.stall();
+  rig.route.server = proxy.url();
+  rig.relay->set_route(rig.route);
+  Http2Client client(rig.port);
+  const auto& write = client.send("DELETE", "/write");
+  client.fetch("POST", "*");  // the relay refuses it by itself, and has by then read the write
+
+  rig.relay->perform(WriteGate{.admit_until = never, .drain = 1});
+  eventually("it has drained", [&] { return rig.drained.load(); });
+  proxy.heal();
+  client.await([&] { return write.over; });
+  CHECK(write.status == 503);
+  CHECK(rig.arrived("/write") == 0);
 }
 
 TEST_CASE("relay: a write that is still on the node when it is given up never arrives") {

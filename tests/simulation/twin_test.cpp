@@ -147,6 +147,29 @@ SCENARIO("twin: and one that is extended and read back, and whose holder then ex
   CHECK(lease->annotations.empty());
 }
 
+SCENARIO("twin: but an elector that exits while its write hangs, after a slow read, is known to exit") {
+  cluster.settings.guard.mode = Mode::proxy;
+  cluster.program = {{.lease = "unused", .names_itself = false}};
+  auto& machine = cluster.add_machine();
+  const auto& lease = cluster.api.lease.lease();
+  const auto call = [&](const std::optional<LeaseWrite>& write, Duration wait) {
+    machine.relay.call_lease({.write = write, .timeout = 10s}, [](const LeaseReply&, bool) {});
+    cluster.world.run_for(wait);
+  };
+  const auto renewal = [&](const char* time) {
+    return LeaseWrite{
+        .base = lease, .holder = "me", .duration = 15s, .renew_time = time, .acquire_time = "1"};
+  };
+  cluster.world.run_for(1s);
+  for (const auto* time : {"1", "2"}) call(renewal(time), 2s);
+  machine.line.set({.replies_late = 6s});
+  call(std::nullopt, 6100ms);
+  call(renewal("3"), 3900ms);
+  machine.shim.crash_controller(1);
+  machine.line.set({});
+  EVENTUALLY(cluster, lease->annotations.contains(annotation::exits_on_loss), 1min);
+}
+
 SCENARIO("twin: an operator loses no more processes, and none at all from its second outage on") {
   const auto kind = cluster.world.one_of({operator_kind, exiting, own_counter});
   const auto faults = cluster.world.below(1000);

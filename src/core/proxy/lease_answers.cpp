@@ -60,7 +60,9 @@ std::optional<Respond> ProxiedLease::answer_kept(Step& step, const WaitingCall& 
   const bool renews = call.new_holder() != nullptr && *call.new_holder() == election.identity();
   if (gives_lease_up(call)) return pass_on_choice(step, call);
   if (!is_for_keeper(call) || call.process != claimant_ || (write && !renews)) {
-    if (write && !write->opaque.empty()) own_writes_.push_back(call.request.id);
+    // An apply that omits the holder removes it if the same manager had set it.
+    const bool may_change_holder = write && !write->holder && !write->merges && !write->deletes;
+    if (may_change_holder) own_writes_.push_back(call.request.id);
     return call.pass_on();
   }
   // It waits for the permit: to be confirmed, or to be renewed.

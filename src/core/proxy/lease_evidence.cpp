@@ -21,7 +21,10 @@ bool is_named_after(const LeaseName& lease, const std::string& owner) {
 void LeaseEvidence::on_request(Time now, const LeaseRequest& request) {
   called_at_ = now;
   has_elector_ |= request.from_elector;
-  if (tenure_) tenure_->trying_since = std::min(tenure_->trying_since, now);
+  if (tenure_) {
+    tenure_->trying_since = std::min(tenure_->trying_since, now);
+    ++tenure_->unanswered;
+  }
   // No elector's deadline is as long as its duration, so one that still tries has outlived a loss.
   if (tenure_ && tenure_->duration > 0s && now - tenure_->duration > tenure_->trying_since)
     tenure_->outlived_loss = true;
@@ -33,7 +36,10 @@ void LeaseEvidence::on_result(Time now, const LeaseResult& result) {
   const auto& write = result.request.write;
   const bool succeeded = result.outcome == Outcome::ok;
   const bool is_gone = result.outcome == Outcome::not_found || (succeeded && write && write->deletes);
-  if (tenure_ && !succeeded) tenure_->failed = true;
+  if (tenure_) {
+    tenure_->failed |= !succeeded;
+    tenure_->unanswered = std::max(tenure_->unanswered - 1, 0);
+  }
   if (!is_gone && (!result.record || (record_ && record_->uid == result.record->uid &&
                                       record_->version > result.record->version)))
     return;
@@ -41,7 +47,6 @@ void LeaseEvidence::on_result(Time now, const LeaseResult& result) {
   const auto record = is_gone ? std::nullopt : result.record;
   if (succeeded && write) on_written(now, *write, record);
   if (tenure_ && (!record || record->holder != tenure_->holder)) tenure_->lost = tenure_->failed = true;
-  if (tenure_ && !tenure_->failed) tenure_->trying_since = never;
   learn(now, record);
 }
 
@@ -116,8 +121,8 @@ bool LeaseEvidence::gave_up(Time now, const Report& report) const {
                          report.exit_status != 128 + SIGKILL && report.exit_status != 128 + SIGTERM;
   // With no exit status, as in the hook form, a kill cannot be told, and only an exit at a likely deadline
   // counts.
-  const bool failing = (tenure_->failed && report.exit_status != unknown_status) ||
-                       now - tenure_->duration / 3 >= tenure_->trying_since;
+  const bool failing =
+      (tenure_->failed && report.exit_status != unknown_status) || tenure_->struggles(now, tenure_->duration);
   return by_itself && tenure_->renewed && tenure_->duration > 0s && failing && !tenure_->outlived_loss;
 }
 

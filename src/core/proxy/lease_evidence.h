@@ -18,10 +18,16 @@ class LeaseEvidence {
     Duration duration{};  // zero: it does not expire
     Time renewed_at;
     bool renewed = false;       // since it was acquired
-    Time trying_since = never;  // its first call after that renewal, unless all of them have succeeded
+    Time trying_since = never;  // its first call after that renewal
     bool failed = false;        // one of those calls has
+    int unanswered = 0;
     bool outlived_loss = false;
     bool lost = false;  // one has shown another holder, or none
+
+    // For as long as an elector's shortest deadline. Reads that have all succeeded are no struggle.
+    bool struggles(Time now, Duration lease_duration) const {
+      return (failed || unanswered > 0) && now - lease_duration / 3 >= trying_since;
+    }
   };
 
   void on_request(Time now, const LeaseRequest& request);

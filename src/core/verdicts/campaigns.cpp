@@ -42,7 +42,7 @@ std::optional<Campaigns::PastTerm> Campaigns::observe_term(Time now, Campaign& c
   const bool is_overdue = now > campaign.renewed_at + longest_gap;
   const bool has_renewed = tenure && !tenure->lost && tenure->renewed_at != campaign.renewed_at;
   if (tenure && !has_renewed)
-    campaign.stumbled |= tenure->failed || now - campaign.duration / 3 >= tenure->trying_since;
+    campaign.stumbled |= tenure->failed || tenure->struggles(now, campaign.duration);
   campaign.failing |= campaign.stumbled && is_overdue;
 
   if (!has_renewed) {
