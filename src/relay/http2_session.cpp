@@ -11,6 +11,9 @@ constexpr std::size_t largest_write = 112 << 10;
 constexpr std::size_t most_queued_frames = 4096;  // for a peer that sends and does not read
 constexpr std::size_t field_overhead = 32;        // as HTTP/2 counts the size of a head
 
+// In bytes. The server works on the first requests of a burst while the relay reads the rest.
+constexpr std::size_t requests_at_once = 8 << 10;
+
 std::string_view text(const std::uint8_t* bytes, std::size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
 }
@@ -152,7 +155,8 @@ std::optional<std::string> Http2Session::exchange_frames(Socket& socket) {
   const auto listens = [&] {
     return nghttp2_session_get_outbound_queue_size(session()) < most_queued_frames;
   };
-  if (const auto bytes = listens() ? socket.read() : ""; !bytes.empty()) {
+  const auto most = role_ == Role::server ? requests_at_once : Socket::largest_read;
+  if (const auto bytes = listens() ? socket.read(most) : ""; !bytes.empty()) {
     const auto result = nghttp2_session_mem_recv(session(), bytes_of(bytes), bytes.size());
     if (result < 0) return nghttp2_strerror(static_cast<int>(result));
   }

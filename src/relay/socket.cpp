@@ -15,7 +15,6 @@
 namespace leasekeeper::relay {
 namespace {
 
-constexpr std::size_t largest_read = 128 << 10;
 constexpr std::size_t largest_record = 17 << 10;
 constexpr std::size_t largest_hello = 176 << 10;  // OpenSSL makes room for the size that a hello announces
 
@@ -138,9 +137,9 @@ std::size_t Socket::receive(char* buffer, std::size_t size) {
   return total;
 }
 
-std::string_view Socket::read() {
+std::string_view Socket::read(std::size_t most) {
   thread_local std::array<char, largest_read> buffer;
-  const auto size = std::exchange(readable_, false) && !closed_ ? receive(buffer.data(), buffer.size()) : 0;
+  const auto size = std::exchange(readable_, false) && !closed_ ? receive(buffer.data(), most) : 0;
   if (size > 0) last_input_ = now();
   if (inbox_.empty()) return {buffer.data(), size};
   return inbox_.append(buffer.data(), size);

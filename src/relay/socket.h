@@ -15,6 +15,8 @@ namespace leasekeeper::relay {
 // ssl::stream keeps some 100 KiB of buffers for each idle connection, where this keeps none.
 class Socket {
  public:
+  static constexpr std::size_t largest_read = 128 << 10;
+
   Socket(Loop& loop, Budget& budget, Fd fd, Owned<SSL> tls);
 
   // Called when read(), flush() or handshake() may get further. It may destroy this socket.
@@ -27,7 +29,7 @@ class Socket {
 
   // What was kept, and what has arrived. It takes in more only once in each turn of the loop, so that a long
   // transfer lets the others through. The bytes are valid until the next read() of any socket of this thread.
-  std::string_view read();
+  std::string_view read(std::size_t most = largest_read);
   void keep(std::string_view unconsumed);  // for the next read()
   std::size_t kept() const { return inbox_.size(); }
 
