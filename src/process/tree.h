@@ -20,8 +20,9 @@ void become_subreaper();
 // One pass of SIGSTOP. True if it confirmed that nothing runs; repeat until then, since a process may be
 // forking.
 bool freeze_all(Scope scope);
-// False if it may have missed some.
-bool thaw_all(Scope scope, pid_t except_group = 0);
+// False if it may have missed some. No group is -1, whereas 0 is any whose leader is outside the PID
+// namespace.
+bool thaw_all(Scope scope, pid_t except_group = -1);
 // One pass of SIGKILL. Repeat until none is left. False if we may not signal one of them.
 bool kill_all(Scope scope);
 bool is_empty(Scope scope);

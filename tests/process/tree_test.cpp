@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 
 #include "base/text.h"
 #include "process/launch.h"
@@ -57,6 +58,22 @@ struct Subreaper {
 
   static std::vector<pid_t> all() { return support::descendants(::getpid()); }
 };
+
+TEST_CASE_FIXTURE(Subreaper, "tree: a child in the caller's group is thawed") {
+  const pid_t child = ::fork();
+  REQUIRE(child >= 0);
+  while (child == 0) ::pause();
+  eventually("it is frozen", [&] { return freeze_all(Scope::descendants) && support::stopped(child); });
+  CHECK(thaw_all(Scope::descendants));
+  CHECK_FALSE(support::stopped(child));
+}
+
+TEST_CASE("tree: so is one whose group's leader is outside its PID namespace") {
+  CHECK(support::contains(support::must_run({"unshare", "--map-root-user", "--pid", "--fork", "--mount-proc",
+                                             std::filesystem::read_symlink("/proc/self/exe"),
+                                             "--test-case=tree: a child in the caller's group is thawed"}),
+                          " 1 passed"));
+}
 
 TEST_CASE("launch: words and variables arrive as they are") {
   CHECK(output_of({.command = {"printf", "%s|", "a b", "", "$HOME", "\"*"}}) == "a b||$HOME|\"*|");
