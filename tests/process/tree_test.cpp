@@ -69,10 +69,10 @@ TEST_CASE_FIXTURE(Subreaper, "tree: a child in the caller's group is thawed") {
 }
 
 TEST_CASE("tree: so is one whose group's leader is outside its PID namespace") {
-  CHECK(support::contains(support::must_run({"unshare", "--map-root-user", "--pid", "--fork", "--mount-proc",
+  const auto output = output_of({.command = {"unshare", "--map-root-user", "--pid", "--fork", "--mount-proc",
                                              std::filesystem::read_symlink("/proc/self/exe"),
-                                             "--test-case=tree: a child in the caller's group is thawed"}),
-                          " 1 passed"));
+                                             "--test-case=tree: a child in the caller's group is thawed"}});
+  CHECK(support::contains(output, " 1 passed"));
 }
 
 TEST_CASE("launch: words and variables arrive as they are") {
