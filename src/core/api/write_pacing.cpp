@@ -37,9 +37,8 @@ Time WritePacing::next_renewal_attempt(Step& step, Time deadline) const {
   Duration interval =
       std::min(calls_.hedge_delay(), std::max(shortest_interval(), (deadline - attempted_at_) / 2));
   if (step.due_or_wake(deadline)) {
-    // A connection that is refused costs the server nothing, so a paused holder can try that more often, but
-    // a load balancer counts each. So it lasts a minute, and a proxied holder keeps to its own elector's
-    // pace.
+    // A refused connection costs the API server nothing, so it is tried more often, for a minute. Not in
+    // proxy mode, where a load balancer must see no more attempts than the controller would make by itself.
     const bool eager = calls_.last_outcome() == Outcome::unreachable && attempted_at_ < deadline + 1min &&
                        !settings_.policy().answers_election;
     interval = eager ? shortest_interval() : timings_.retry_period;
