@@ -73,10 +73,12 @@ relay::Route RelayLink::make_route() {
                      .tls = credentials.tls(),
                      .lent_token = state_.lent_token,
                      .has_credentials = credentials.usable(),
+                     .token = credentials.token(),
                      .observe_only = options_.settings.observe_only};
-  for (const auto& header : cluster.headers) route.own_headers += header + "\r\n";
-  if (credentials.token().empty()) return route;
-  route.own_headers += "Authorization: Bearer " + credentials.token() + "\r\n";
+  for (const auto& header : cluster.headers)
+    (header.starts_with("Impersonate-") ? route.impersonation : route.authorization) += header + "\r\n";
+  if (route.token.empty()) return route;
+  route.authorization += "Authorization: Bearer " + route.token + "\r\n";
 
   auto& hashes = state_.own_tokens;
   if (const auto hash = relay::sha256(credentials.token());

@@ -1,7 +1,6 @@
 #include "relay/api_call.h"
 
 #include <fmt/core.h>
-#include <openssl/crypto.h>
 
 #include <utility>
 
@@ -25,8 +24,16 @@ std::string_view bearer_token(const Head& head) {
                                                                       : "";
 }
 
-bool is_same_secret(std::string_view a, std::string_view b) {
-  return !a.empty() && a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+bool is_impersonation(std::string_view name) {
+  constexpr std::string_view prefix = "impersonate-";
+  return same_name(name.substr(0, prefix.size()), prefix);
+}
+
+bool impersonates(const Head& head) {
+  bool found = false;
+  for_each_field(head.lines,
+                 [&](std::string_view name, std::string_view) { found |= is_impersonation(name); });
+  return found;
 }
 
 }  // namespace
@@ -63,14 +70,16 @@ void ApiCall::admit(Downstream& client) {
   // A table, as kubectl asks for, is not something that the keeper can give.
   const bool for_lease =
       !api_.lease_namespace.empty() && request.field("accept").find("as=") == std::string::npos;
-  const bool from_controller = lent_ || ((for_lease || !client.is_controller) && !token.empty() &&
-                                         route().own_tokens.contains(sha256(token)));
-  client.is_controller |= from_controller;
+  const bool matters = for_lease || !api_.collection.empty() || !client.is_controller;
+  const bool has_pods_token = lent_ || (matters && route().is_own_token(token));
+  client.is_controller |= has_pods_token;
+  // The keeper acts with the pod's rights, so only for a request that the API server would judge by those.
+  const bool from_controller = matters && has_pods_token && !impersonates(request);
   // Lease calls with a token that has got a 401 are passed on, so that the controller sees the 401 itself.
   const auto& refused = shared_.refused_tokens;
   const bool for_keeper =
       for_lease && from_controller && (refused.empty() || !refused.contains(sha256(token)));
-  if (client.is_controller && !api_.collection.empty())
+  if (from_controller && !api_.collection.empty())
     trace_ = std::make_unique<CollectionTrace>(shared_.notes, id_.number, api_);
   std::string().swap(api_.collection);
 
@@ -211,8 +220,11 @@ void ApiCall::land() {
 }
 
 std::string ApiCall::credentials() const {
-  if (lent_) return route().own_headers;
-  return request.authorization.empty() ? "" : fmt::format("Authorization: {}\r\n", request.authorization);
+  if (!lent_)
+    return request.authorization.empty() ? "" : fmt::format("Authorization: {}\r\n", request.authorization);
+  // As in client-go, a request's own impersonation replaces the kubeconfig's.
+  const bool replaces = !route().impersonation.empty() && impersonates(request);
+  return replaces ? route().authorization : route().impersonation + route().authorization;
 }
 
 // The response
@@ -236,11 +248,9 @@ void ApiCall::on_response(Head head) {
 }
 
 void ApiCall::note_old_token(int status) {
-  const std::string token(bearer_token(request));
-  const auto hash = sha256(token);
-  const bool is_current = route().own_headers.ends_with(" " + token + "\r\n");
-  if (!is_current && route().own_tokens.contains(hash))
-    shared_.refused_tokens.on_response(shared_.notes, hash, status);
+  const auto token = bearer_token(request);
+  if (!is_same_secret(token, route().token) && route().is_own_token(token))
+    shared_.refused_tokens.on_response(shared_.notes, sha256(token), status);
 }
 
 void ApiCall::on_response_data(std::string_view bytes) {

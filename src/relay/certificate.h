@@ -12,6 +12,7 @@ namespace leasekeeper::relay {
 kube::TlsFiles make_certificate(const std::string& address);
 
 std::string random_token();
-std::string sha256(std::string_view text);  // in hexadecimal
+std::string sha256(std::string_view text);                    // in hexadecimal
+bool is_same_secret(std::string_view a, std::string_view b);  // in constant time; never if they are empty
 
 }  // namespace leasekeeper::relay

@@ -24,6 +24,7 @@ e2e_sources = files(
   'foreign_lease_test.cpp',
   'http_test.cpp',
   'incidents_test.cpp',
+  'lending_test.cpp',
   'outage_test.cpp',
   'parent_test.cpp',
   'pressure_test.cpp',
