@@ -21,16 +21,20 @@ constexpr Duration longest_probe = 1min;
 // listens on, so a request that loopback refuses goes there.
 class Fetch final : public kube::Call {
  public:
-  Fetch(kube::HttpClient& http, kube::HttpRequest request, std::function<void(kube::HttpResponse)> done)
+  // `token` goes to the request's own URL, and to no other that it leads to.
+  Fetch(kube::HttpClient& http, kube::HttpRequest request, std::function<void(kube::HttpResponse)> done,
+        const std::string& token = "")
       : http_(http), request_(std::move(request)), done_(std::move(done)) {
-    send();
+    send(token);
   }
 
  private:
-  void send() {
-    request_.timeout = std::max<Duration>(deadline_ - now(), 1ms);
-    call_ = http_.send(request_, [this](kube::HttpResponse response) {
-      if (follow(response)) return send();
+  void send(const std::string& token) {
+    auto request = request_;
+    request.timeout = std::max<Duration>(deadline_ - now(), 1ms);
+    if (!token.empty()) request.headers.push_back("Authorization: Bearer " + token);
+    call_ = http_.send(std::move(request), [this](kube::HttpResponse response) {
+      if (follow(response)) return send("");
       const auto done = std::move(done_);  // which may destroy us
       done(std::move(response));
     });
@@ -114,10 +118,7 @@ kube::CallHandle ControllerProbes::scrape(const Probe& probe, Done done) {
   auto request = request_for(options_.metrics_url, probe.timeout);
   request.headers.emplace_back("Accept: text/plain");
   auto* client = api_.client();
-  if (client != nullptr && may_carry_token(request.url)) {
-    if (const auto& token = client->credentials().token(); !token.empty())
-      request.headers.push_back("Authorization: Bearer " + token);
-  }
+  const auto token = client != nullptr && may_carry_token(request.url) ? client->credentials().token() : "";
   const auto server = kube::parse_url(client != nullptr ? client->cluster().server : "");
   const auto scanner = std::make_shared<MetricsScanner>(server ? server->authority() : "", api_.lease().name);
   request.on_data = [scanner](std::string_view bytes) { return scanner->feed(bytes); };
@@ -132,7 +133,8 @@ kube::CallHandle ControllerProbes::scrape(const Probe& probe, Done done) {
         if (response.status == 401) error += "; the pod's token is sent only to https://localhost";
         if (response.status == 403) error += "; grant get on the non-resource URL /metrics";
         done({id, std::move(error)});
-      });
+      },
+      token);
 }
 
 }  // namespace leasekeeper::keeper

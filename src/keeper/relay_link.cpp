@@ -17,9 +17,9 @@ namespace {
 constexpr Duration refresh_interval = 500ms;
 constexpr Duration plugin_interval = 50ms;
 
-// Some clients read their token once and keep it for a year. At one rotation in 48 minutes, these last two
-// days before the second oldest is dropped; the oldest never is.
-constexpr std::size_t most_own_tokens = 64;
+// Some clients read their token once, and the API server accepts it for a year. At one rotation in 48
+// minutes, these last longer.
+constexpr std::size_t most_own_tokens = 12'000;
 
 }  // namespace
 
@@ -80,13 +80,15 @@ relay::Route RelayLink::make_route() {
   if (route.token.empty()) return route;
   route.authorization += "Authorization: Bearer " + route.token + "\r\n";
 
+  route.own_tokens = route_.own_tokens;
+  if (route.token == route_.token) return route;
+
   auto& hashes = state_.own_tokens;
-  if (const auto hash = relay::sha256(credentials.token());
-      std::find(hashes.begin(), hashes.end(), hash) == hashes.end()) {
-    if (hashes.size() >= most_own_tokens) hashes.erase(hashes.begin() + 1);
+  if (const auto hash = relay::sha256(route.token); std::ranges::find(hashes, hash) == hashes.end()) {
+    if (hashes.size() >= most_own_tokens) hashes.erase(hashes.begin());
     hashes.push_back(hash);
   }
-  route.own_tokens = {hashes.begin(), hashes.end()};
+  route.own_tokens = std::make_shared<const std::set<std::string>>(hashes.begin(), hashes.end());
   return route;
 }
 

@@ -65,7 +65,8 @@ kube::TlsFiles make_certificate(const std::string& address) {
         {{NID_basic_constraints, "critical,CA:FALSE"},
          {NID_key_usage, "critical,digitalSignature"},
          {NID_ext_key_usage, "serverAuth"},
-         {NID_subject_alt_name, "DNS:localhost,IP:" + address}});
+         // kube-rs 0.77 to 0.80 verifies the Service's name, whatever address it dials.
+         {NID_subject_alt_name, "DNS:localhost,DNS:kubernetes.default.svc,IP:" + address}});
   return {as_pem([&](BIO* out) { return PEM_write_bio_X509(out, authority.certificate.get()); }),
           as_pem([&](BIO* out) { return PEM_write_bio_X509(out, server.certificate.get()); }),
           as_pem([&](BIO* out) {

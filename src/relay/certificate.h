@@ -7,8 +7,8 @@
 
 namespace leasekeeper::relay {
 
-// A new CA, and a serving certificate from it for localhost and for this IP address. The CA's key is thrown
-// away, so a controller that trusts it trusts nothing but the relay.
+// A new CA, and a serving certificate from it for localhost, kubernetes.default.svc and this IP address. The
+// CA's key is thrown away, so a controller that trusts it trusts nothing but the relay.
 kube::TlsFiles make_certificate(const std::string& address);
 
 std::string random_token();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <set>
 #include <string>
 
@@ -24,13 +25,14 @@ struct Route {
 
   // The keeper's own bearer token, and the hashes of all that are or were.
   std::string token;
-  std::set<std::string> own_tokens;
+  std::shared_ptr<const std::set<std::string>> own_tokens;
 
   bool observe_only =
       false;  // A failure reaches the controller as a lost connection, and no reply is cut short.
 
   bool is_own_token(std::string_view other) const {
-    return is_same_secret(other, token) || (!other.empty() && own_tokens.contains(sha256(other)));
+    return is_same_secret(other, token) ||
+           (own_tokens && !other.empty() && own_tokens->contains(sha256(other)));
   }
 
   bool operator==(const Route&) const = default;
