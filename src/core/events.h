@@ -100,15 +100,15 @@ struct WritesDrained {
 
 // What has passed since the last one.
 struct RelayTraffic {
-  struct PassedWrite {  // a write of a Lease that was no LeaseRequest, and that succeeded
-    LeaseName lease;
-    std::string why;
-  };
-
   int requests = 0;
   bool throttled = false;
   Duration slowest_get{};
-  std::optional<PassedWrite> passed_write;
+};
+
+// A Lease has been written with another token than the pod's, or in another user's name.
+struct StrangersWrite {
+  LeaseName lease;
+  Time held_until;  // `long_ago` if it has no holder, or does not expire
 };
 
 // A moment in one of the controller's lists or watches of a collection. A watch of one object has none.
@@ -155,6 +155,16 @@ struct CollectionSeen {
   std::size_t digest = 0;   // of the objects' versions
 };
 
+// What has been seen of one program when it could not renew a Lease.
+struct LossRecord {
+  std::string program;  // as in Report
+  bool exits = false;
+  bool survives = false;
+  Duration died_after{};  // its first failing call, the last time that it died with no exit status
+
+  bool operator==(const LossRecord&) const = default;
+};
+
 // What a restarted keeper has to know of the controller's Leases. As an action it is to be stored, before any
 // later action is done. As an event it is what an earlier keeper stored.
 struct LeaseMemory {
@@ -162,9 +172,10 @@ struct LeaseMemory {
     LeaseName lease;
     Duration duration{};  // the controller's; zero: not known
     bool has_elector = false;
-    bool exits_on_loss = false;
+    LossRecord on_loss;
     std::string holder;        // the name under which the controller holds it by its own writes
     std::optional<Term> term;  // if it is kept
+    bool held_as_stranger = false;
   };
 
   std::optional<Term> term;  // the one that the shim knows the permit by
@@ -172,7 +183,7 @@ struct LeaseMemory {
 };
 
 using Event = std::variant<Tick, Shutdown, Answer, WatchEvent, ProbeResult, Report, ShimLost, LeaseRequest,
-                           LeaseRequestGone, LeaseResult, WritesDrained, RelayTraffic, RelayNotes,
-                           CollectionSeen, LeaseMemory>;
+                           LeaseRequestGone, LeaseResult, WritesDrained, RelayTraffic, StrangersWrite,
+                           RelayNotes, CollectionSeen, LeaseMemory>;
 
 }  // namespace leasekeeper

@@ -59,7 +59,8 @@ inline constexpr const char* failures = "leasekeeper.io/failures";
 // The term, in the renewal that comes just before the holder deletes the Lease.
 inline constexpr const char* deleting = "leasekeeper.io/deleting";
 
-// When the controller was first seen to exit on losing this Lease, in RFC 3339. It stays for good.
+// "<time> <program>": when a controller was seen to exit on losing this Lease, and its Report::program. One
+// that names no program is not believed.
 inline constexpr const char* exits_on_loss = "leasekeeper.io/exits-on-loss";
 
 // "<time> <identity>" of the replica whose turn it is to restart, and the last verdict as a StuckNote. Any
@@ -147,7 +148,19 @@ struct LeaseWrite {
   Annotations annotations;  // replaces all those under annotation::prefix
   MetadataChange metadata;
   bool only_annotations = false;  // the rest of `base` stays as it is, to the byte
+  bool dry_run = false;           // it passes admission, and is not stored
 };
+
+inline LeaseWrite with_annotations(const LeaseRecord& base, Annotations annotations) {
+  return {.base = base,
+          .holder = base.holder,
+          .duration = base.duration,
+          .term = base.term,
+          .renew_time = base.renew_time,
+          .acquire_time = base.acquire_time,
+          .annotations = std::move(annotations),
+          .only_annotations = true};
+}
 
 enum class Outcome {
   ok,

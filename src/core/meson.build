@@ -10,6 +10,7 @@ core_sources = files(
   'proxy/keeping_rules.cpp',
   'proxy/lease_answers.cpp',
   'proxy/lease_evidence.cpp',
+  'proxy/loss_habit.cpp',
   'proxy/proxied_lease.cpp',
   'proxy/proxied_leases.cpp',
   'proxy/side_calls.cpp',

@@ -43,9 +43,10 @@ struct DesiredState {
   StartReason reason = StartReason::elected;
   std::string holder;  // who leads, and in which term, for the controller's environment
   std::int32_t transitions = 0;
-  std::optional<int> quit;  // stop the controller and exit with this code
-  bool resigned = false;    // the controller gave the last term up itself, and so runs on as a standby
-  bool awaits_api = false;  // a new process could not start either, so the pause so far does not count
+  std::optional<int> quit;    // stop the controller and exit with this code
+  bool resigned = false;      // the controller gave the last term up itself, and so runs on as a standby
+  bool awaits_api = false;    // a new process could not start either, so the pause so far does not count
+  bool asks_program = false;  // for Report::program
 
   bool operator==(const DesiredState&) const = default;
 };
@@ -78,6 +79,7 @@ struct Report {
   std::optional<std::string> matched_line;  // by --restart-on-log, in this process
   bool campaigns = false;                   // this process runs its own election on our Lease
   std::optional<int> quitting;              // the shim exits with this code once the tree is gone
+  std::string program;  // a digest of the files that this process runs, once it has been asked for
 
   bool operator==(const Report&) const = default;
 

@@ -34,12 +34,15 @@ LeaseMemory load_lease_memory(const std::string& share) {
   for (const auto& lease : json["leases"].items()) {
     const auto seconds =
         std::clamp<std::int64_t>(lease["seconds"].integer().value_or(0), 0, longest_proxied_duration / 1s);
-    memory.leases.push_back({{lease["namespace"].text(), lease["name"].text()},
-                             seconds * 1s,
-                             lease["hasElector"].boolean() == true,
-                             lease["exitsOnLoss"].boolean() == true,
-                             lease["holder"].text(),
-                             read_term(lease["term"])});
+    memory.leases.push_back(
+        {{lease["namespace"].text(), lease["name"].text()},
+         seconds * 1s,
+         lease["hasElector"].boolean() == true,
+         {lease["program"].text(), lease["exitsOnLoss"].boolean() == true,
+          lease["survivesLoss"].boolean() == true, parse_duration(lease["diedAfter"].text()).value_or(0s)},
+         lease["holder"].text(),
+         read_term(lease["term"]),
+         lease["heldAsStranger"].boolean() == true});
   }
   return memory;
 }
@@ -49,9 +52,12 @@ void store_lease_memory(const std::string& share, const LeaseMemory& memory) {
   leases.reserve(memory.leases.size());
   for (const auto& entry : memory.leases) {
     leases.push_back(fmt::format(
-        R"({{"namespace":{},"name":{},"seconds":{},"hasElector":{},"exitsOnLoss":{},"holder":{},"term":{}}})",
+        R"({{"namespace":{},"name":{},"seconds":{},"hasElector":{},"holder":{},"term":{},)"
+        R"("program":{},"exitsOnLoss":{},"survivesLoss":{},"diedAfter":"{}","heldAsStranger":{}}})",
         json_quote(entry.lease.namespace_name), json_quote(entry.lease.name), entry.duration / 1s,
-        entry.has_elector, entry.exits_on_loss, json_quote(entry.holder), write_term(entry.term)));
+        entry.has_elector, json_quote(entry.holder), write_term(entry.term),
+        json_quote(entry.on_loss.program), entry.on_loss.exits, entry.on_loss.survives,
+        format_duration(entry.on_loss.died_after), entry.held_as_stranger));
   }
   try {
     replace_file(

@@ -43,6 +43,7 @@ CallHandle LeaseClient::write(const LeaseWrite& write, CallOptions options,
   auto call = write.base ? request("PUT", "update", options) : request("POST", "create", options);
   call.body = write.only_annotations ? encode_annotated(*write.base, write.annotations)
                                      : encode_lease(write, namespace_, name_);
+  if (write.dry_run) call.path += "?dryRun=All";
   if (write.base) return send(std::move(call), std::move(on_done));
 
   call.path = leases_path(namespace_);

@@ -8,6 +8,7 @@ process_sources = files(
   'launch.cpp',
   'line_matcher.cpp',
   'output.cpp',
+  'program.cpp',
   'protocol.cpp',
   'reaper.cpp',
   'share.cpp',

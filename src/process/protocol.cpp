@@ -64,9 +64,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Format, {{Format::text, "text"}, {Format::json, "js
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Term, holder, lease_uid, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Permit, until, backstop_at)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DesiredState, sequence, term, permit, process, want, reason, holder,
-                                   transitions, quit, resigned, awaits_api)
+                                   transitions, quit, resigned, awaits_api, asks_program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, sequence, term, until, state, pid, process, reason, started_at,
-                                   ending, exit_status, matched_line, campaigns, quitting)
+                                   ending, exit_status, matched_line, campaigns, quitting, program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardSettings, mode, on_deadline, restart, stop_signal, pause_signal,
                                    resume_signal, stop_timeout, max_outage, pause_notice, before_start)
 

@@ -13,6 +13,7 @@
 #include "process/controller.h"
 #include "process/init.h"
 #include "process/launch.h"
+#include "process/program.h"
 
 namespace leasekeeper::process {
 namespace {
@@ -85,6 +86,9 @@ class Shim {
       handle(setup_.guard);
     } else if (const auto* desired = std::get_if<DesiredState>(&message); desired != nullptr && reported_) {
       handle(*desired);
+      if (const auto report = guard_.report();
+          desired->asks_program && report.program.empty() && report.pid != 0)
+        handle(Guard::Identified{program_of(report.pid)});
     }
   }
 

@@ -48,7 +48,7 @@ ApiCall::ApiCall(Shared& shared, Downstream& client, StreamId stream, Head head)
     : Exchange(shared.budget, client, stream, std::move(head)),
       shared_(shared),
       id_{client.id, ++shared.last_number},
-      api_(classify(request.method, request.target, !request.upgrade.empty())),
+      api_(classify(request.method, request.target, !request.upgrade.empty(), client.multiplexes())),
       kept_(shared.budget.held, request.size()),
       multiplexed_(client.multiplexes()) {
   fenced = api_.writes;
@@ -91,7 +91,8 @@ void ApiCall::admit(Downstream& client) {
   if (request.length > (for_keeper ? largest_lease : largest_request))
     return refuse(413, "RequestEntityTooLarge", "the request is over the relay's limit");
   if (for_keeper) return enter(Stage::lease_body);
-  is_strangers_lease_ = for_lease && !from_controller;
+  if (for_lease && api_.writes && !from_controller)
+    asked_ = std::make_unique<Asked>(Asked{.by_stranger = true});
   pass_on();
 }
 
@@ -165,9 +166,14 @@ void ApiCall::on_response_from_keeper(const Respond& respond) {
 
 // Before the client has the whole reply, so that the keeper hears of it before the client's next request.
 void ApiCall::report_result() {
-  if (const auto asked = std::move(asked_))
+  const auto asked = std::move(asked_);
+  if (!asked) return;
+  if (!asked->by_stranger) {
     shared_.tell_keeper(
         read_lease_reply(std::move(asked->request), response.status, asked->content_type, asked->reply));
+  } else if (response.status / 100 == 2) {
+    shared_.tell_keeper(read_strangers_write(api_, asked->content_type, asked->reply, since_));
+  }
 }
 
 // The write fence
@@ -210,6 +216,7 @@ void ApiCall::on_permit_over() {
 void ApiCall::recall(const std::string& why) {
   ++shared_.troubles["given up, since " + why];
   recalled = true;
+  if (!multiplexed_) return fail();
   refuse(502, "InternalError", "the write was given up, and may or may not have been made, because " + why);
 }
 
@@ -236,9 +243,6 @@ void ApiCall::on_response(Head head) {
   if (api_.verb == "get" && !api_.long_running)
     shared_.traffic.slowest_get = std::max(shared_.traffic.slowest_get, now() - since_);
   shared_.traffic.throttled |= status == 429 && !api_.eviction;
-  if (api_.writes && status / 100 == 2 && is_strangers_lease_)
-    shared_.traffic.passed_write = {{api_.lease_namespace, api_.lease_name},
-                                    "its credentials are not the keeper's"};
   if (status == 401 || !shared_.refused_tokens.empty()) note_old_token(status);
   if (trace_) trace_->on_response(status);
   forget_request();
@@ -262,6 +266,11 @@ void ApiCall::on_response_data(std::string_view bytes) {
         std::min<std::uint64_t>(response.length.value_or(largest_lease), largest_lease))
       report_result();
   }
+  if (const auto end = ends_after_event_ && !over() ? bytes.find('\n') : bytes.npos; end != bytes.npos) {
+    Exchange::on_response_data(bytes.substr(0, end + 1));
+    return end_watch();
+  }
+  if (!bytes.empty()) inside_event_ = bytes.back() != '\n';
   if (client() != nullptr) return Exchange::on_response_data(bytes);
   if (!asked_) cut_off();
 }
@@ -299,54 +308,72 @@ void ApiCall::count(int status) {
 void ApiCall::on_unreachable(const std::string& why, bool hung_up) {
   if (over()) return;
   if (route().observe_only || (hung_up && !api_.writes && !api_.is_watch())) return on_lost(why);
-  if (!api_.is_watch()) refuse(503, "ServiceUnavailable", "cannot reach the API server: " + why);
+  if (!api_.is_watch()) turn_away(503, "cannot reach the API server: " + why, false);
 }
 
+// The client would have waited on in silence, so it sees no failure where that can be helped.
 void ApiCall::on_quiet(const std::string& why) {
-  if (api_.is_watch() && !route().observe_only) on_lost(why);
+  if (!api_.is_watch() || route().observe_only || over()) return;
+  if (!is_open_watch() || !may_end_cleanly()) return on_lost(why);
+  ++shared_.troubles["ended, since " + why];
+  end_watch();
 }
 
 void ApiCall::on_lost(const std::string& why) {
   if (over()) return;
   ++shared_.troubles["cut short on the way to the API server: " + why];
-  const auto message = "no reply from the API server: " + why;
   if (route().observe_only) {
     if (client() != nullptr) client()->close(why);
     cut_off();
-  } else if (is_open_watch() || (api_.is_watch() && is_tunnel())) {
-    // As the API server would end it, so that the client watches again from its last version. Part of an
-    // event is never taken for a whole one.
-    ++shared_.counts.ended_watches;
-    end_response();
+  } else if (api_.is_watch() && (is_tunnel() || (is_open_watch() && multiplexed_))) {
+    end_watch();  // After a reset stream, client-go would list everything again.
   } else if (multiplexed_ && !api_.writes) {
     // client-go sends a read again when its connection breaks, but not when its stream does. This connection
     // carries others, so Retry-After asks for the same. After a 429 an informer does not list again.
-    api_.is_watch() ? refuse(429, "TooManyRequests", message, true)
-                    : refuse(503, "ServiceUnavailable", message, true);
+    turn_away(api_.is_watch() ? 429 : 503, "no reply from the API server: " + why, true);
   } else {
-    fail(why);
+    shared_.counts.ended_watches += is_open_watch() ? 1 : 0;
+    fail();
   }
 }
 
+// As the API server would end it, so that the client watches again from its last version.
+void ApiCall::end_watch() {
+  ++shared_.counts.ended_watches;
+  end_response();
+}
+
+// Clients of HTTP/2 drop part of an event. Some of HTTP/1.1, such as kopf, parse it and die.
+bool ApiCall::may_end_cleanly() const { return multiplexed_ || !inside_event_; }
+
+// Clients are written for what a network does. One of HTTP/1.1 has a connection to itself, which breaks. One
+// of HTTP/2 shares it with other requests, and gets a status instead.
+void ApiCall::turn_away(int status, const std::string& message, bool retry) {
+  if (multiplexed_)
+    return refuse(status, status == 429 ? "TooManyRequests" : "ServiceUnavailable", message, retry);
+  ++shared_.troubles["broken off: " + message];
+  fail();
+}
+
 // The client's stream or connection breaks, as it would without the relay.
-void ApiCall::fail(const std::string& why) {
-  // But libcurl and OkHttp take a connection that closes for a stale one, and send even these again.
-  if (!multiplexed_ && (request.method == "POST" || request.method == "PATCH"))
-    return refuse(502, "InternalError", "no reply from the API server: " + why);
+void ApiCall::fail() {
+  if (over()) return;
   if (response.status == 0) count(0);
+  may_have_arrived = in_flight_ && (request.method == "POST" || request.method == "PATCH");
+  if (trace_) trace_->on_broken();
   cut_off();
 }
 
 void ApiCall::on_reset(const std::string& why) {
   ++shared_.troubles["cut short by the API server: " + why];
-  fail(why);
+  fail();
 }
 
 // As after a GOAWAY. An HTTP/1.1 client would never have seen that, so the relay sends the request again.
 void ApiCall::on_declined(const std::string& why) {
   land();
   if (!has_whole_body_ || ++declined_ > most_declines)
-    return refuse(503, "ServiceUnavailable", "the API server did not take the request: " + why, true);
+    return turn_away(503, "the API server did not take the request: " + why, true);
   upload.clear();
   upload.append(body_);
   pass_on();
@@ -357,15 +384,21 @@ void ApiCall::shed() {
   if (in_flight_) return recall(why);
   ++shared_.troubles["ended, since " + why];
   upload.clear();
-  if (response.status == 0) return refuse(429, "TooManyRequests", why, true);
+  if (response.status == 0) return turn_away(429, why, true);
   download.clear();
   if (!is_open_watch()) return cut_off();
   shared_.counts.ended_watches += over() ? 0 : 1;
-  end_response();
+  multiplexed_ ? end_response() : cut_off();
   wake_client();
 }
 
+// A client of HTTP/1.1 may only be busy, so it still gets whole events, and then a clean end.
 void ApiCall::end_unread_watch() {
+  if (!multiplexed_ && !is_tunnel()) {
+    ends_after_event_ = inside_event_;
+    if (!inside_event_ && !over()) end_watch();
+    return;
+  }
   ++shared_.counts.ended_watches;
   download.clear();
   cut_off();
@@ -383,7 +416,7 @@ void ApiCall::check_limits(Time time) {
     passes_fence();
   } else if (stage_ == Stage::with_pool && passes_fence()) {
     if (api_.is_watch() && !route().observe_only) {
-      if (waited >= held_watch_limit) refuse(429, "TooManyRequests", "cannot reach the API server", true);
+      if (waited >= held_watch_limit) turn_away(429, "cannot reach the API server", true);
     } else if (waited >= Dialler::timeout) {
       on_unreachable("no connection within " + format_duration(Dialler::timeout), false);
     }

@@ -41,6 +41,7 @@ class ApiCall final : public Exchange {
     LeaseRequest request;
     std::string content_type;
     std::string reply;
+    bool by_stranger = false;  // a write that passes untouched, and of which only the reply is read
   };
 
   void on_request_data(std::string_view bytes) override;
@@ -65,7 +66,10 @@ class ApiCall final : public Exchange {
   void pass_on();
   bool passes_fence();
   void recall(const std::string& why);
-  void fail(const std::string& why);
+  void end_watch();
+  bool may_end_cleanly() const;
+  void turn_away(int status, const std::string& message, bool retry);
+  void fail();
   void land();
   void enter(Stage stage);
   void count(int status);
@@ -86,7 +90,8 @@ class ApiCall final : public Exchange {
   int declined_ = 0;
   const bool multiplexed_;
   bool lent_ = false;
-  bool is_strangers_lease_ = false;
+  bool inside_event_ = false;  // of a watch in JSON, where each ends with its line
+  bool ends_after_event_ = false;
   bool has_whole_body_ = true;
   bool under_permit_ = false;  // a leader's write, which is not sent once a drain has begun
   bool in_flight_ = false;

@@ -67,7 +67,7 @@ std::string collection_of(std::string_view path, const Parts& query) {
 
 // A resource's path is /api/v1 or /apis/GROUP/VERSION, then
 // [watch/][namespaces/NS/]RESOURCE[/NAME[/SUBRESOURCE]].
-ApiRequest classify(std::string_view method, std::string_view target, bool upgrade) {
+ApiRequest classify(std::string_view method, std::string_view target, bool upgrade, bool over_http2) {
   const auto mark = std::min(target.find('?'), target.size());
   const auto query = parts_of(target.substr(std::min(mark + 1, target.size())), '&');
   const auto path = parts_of(target.substr(0, mark), '/');
@@ -96,7 +96,11 @@ ApiRequest classify(std::string_view method, std::string_view target, bool upgra
     request.collection = collection_of(target.substr(0, mark), query);
     request.watch_timeout =
         parse_duration(std::string(parameter(query, "timeoutSeconds").value_or("")) + "s").value_or(0s);
-    request.by_informer = parameter(query, "allowWatchBookmarks") == "true" && request.watch_timeout >= 5min;
+    // client-go draws a timeout of five minutes or more at random. A round one is somebody's own choice,
+    // unless Go's HTTP/2 or its second parameter comes with it.
+    const bool is_drawn = request.watch_timeout % 1min != 0s || over_http2 || request.timeout > 0s;
+    request.by_informer =
+        parameter(query, "allowWatchBookmarks") == "true" && request.watch_timeout >= 5min && is_drawn;
   }
 
   const bool is_lease = prefix == 3 && !rest.empty() && path[1] == "coordination.k8s.io" && path[2] == "v1" &&

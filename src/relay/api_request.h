@@ -28,6 +28,6 @@ struct ApiRequest {
   bool is_watch() const { return verb == "watch"; }
 };
 
-ApiRequest classify(std::string_view method, std::string_view target, bool upgrade);
+ApiRequest classify(std::string_view method, std::string_view target, bool upgrade, bool over_http2 = false);
 
 }  // namespace leasekeeper::relay

@@ -47,6 +47,7 @@ Kind CollectionTrace::ending() const {
   // A client that is told 410 may hang up before the server does. A WebSocket does not show which side ended
   // it.
   if ((!server_is_done_ && !expired_) || status_ == 101) return is_watch_ ? Kind::closed : Kind::failed;
+  if (is_broken_) return is_watch_ ? Kind::ended : Kind::failed;
   if (!is_watch_) return status_ == 200 ? Kind::listed : Kind::failed;
   if (status_ != 200) return status_ == 410 ? Kind::ended : Kind::failed;
   // To any client but an informer, an end with no error is the timeout that it chose.

@@ -17,6 +17,7 @@ class CollectionTrace {
 
   void on_response(int status);
   void on_data(std::string_view bytes);
+  void on_broken() { is_broken_ = true; }
   void on_server_done() { server_is_done_ = true; }
   void on_client_gone();  // the last
 
@@ -39,6 +40,7 @@ class CollectionTrace {
   Time answered_at_ = never;
   std::uint64_t bytes_ = 0;
   bool expired_ = false;
+  bool is_broken_ = false;
   bool server_is_done_ = false;
 
   std::uint64_t taken_ = 0;    // by the client, at the last check

@@ -49,6 +49,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   Body upload;
   Body download;
   bool cut = false;                 // no more of the response will come, and the client is to see a failure
+  bool may_have_arrived = false;    // though it was cut, so the client must not take it for unsent
   bool last_on_connection = false;  // if that has no other, it is to be closed afterwards
   bool fenced = false;              // a write, which may have to be recalled
   bool recalled = false;            // what has not left the node of it must never do so

@@ -8,6 +8,7 @@ namespace leasekeeper::relay {
 namespace {
 
 constexpr Duration closing_time = 1s;
+constexpr std::string_view interim_reply = "HTTP/1.1 100 Continue\r\n\r\n";
 
 }  // namespace
 
@@ -44,7 +45,7 @@ void Http1Downstream::read_head(std::string_view& bytes) {
   if (!complete && parser_.error().empty()) return;
 
   head_size_.set(0);
-  if (complete && parser_.head().expects_continue) socket_->write("HTTP/1.1 100 Continue\r\n\r\n");
+  if (complete && parser_.head().expects_continue) socket_->write(interim_reply);
   exchange_ = begin_(*this, 0, complete ? std::move(parser_.head()) : Head{});
   if (parser_.done()) exchange_->on_request_end();
 }
@@ -76,6 +77,8 @@ void Http1Downstream::write_response() {
     std::string().swap(head.lines);
     if (exchange.is_tunnel()) wake();  // for what came behind the request
   }
+  // libcurl takes a connection that closes without a word for a stale one, and sends even a POST again.
+  if (exchange.may_have_arrived && !responding_) out += interim_reply;
   if (!exchange.download.empty()) exchange.wake_server();
   const bool complete = responding_ && move_body(exchange.download, out, chunked_);
   socket_->write(out);

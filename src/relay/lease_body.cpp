@@ -261,4 +261,14 @@ LeaseResult read_lease_reply(LeaseRequest request, int status, std::string_view 
   return result;
 }
 
+StrangersWrite read_strangers_write(const ApiRequest& request, std::string_view content_type,
+                                    std::string_view body, Time sent) {
+  const Json lease = parse(content_type, body);
+  const auto record = request.verb == "delete" ? std::nullopt : kube::decode_lease(lease);
+  const bool expires = record && !record->holder.empty() && record->duration > 0s;
+  return {{request.lease_namespace,
+           request.verb == "create" ? lease["metadata"]["name"].text() : request.lease_name},
+          expires ? sent + std::min(record->duration, longest_duration) : long_ago};
+}
+
 }  // namespace leasekeeper::relay

@@ -28,6 +28,10 @@ std::string rebase_lease_body(const ApiRequest& request, std::string_view conten
 LeaseResult read_lease_reply(LeaseRequest request, int status, std::string_view content_type,
                              std::string_view body);
 
+// From the reply to a stranger's write that succeeded.
+StrangersWrite read_strangers_write(const ApiRequest& request, std::string_view content_type,
+                                    std::string_view body, Time sent);
+
 // Whether a User-Agent is that of client-go's NewFromKubeconfig, controller-runtime or cert-manager's
 // elector.
 inline bool is_elector(std::string_view user_agent) { return user_agent.ends_with("/leader-election"); }

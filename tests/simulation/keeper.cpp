@@ -97,7 +97,8 @@ void Keeper::perform(const Call& call) {
   if (World::tracing() && call.target == Target::lease) {
     world_.note(name_, "call " + std::to_string(call.id) + (call.write ? " writes" : " reads"));
   }
-  line_.call(call.write.has_value(), call.fresh_connection, service(call), std::move(done));
+  if (call.write && api_.admission_hangs()) return;
+  line_.call(call.write && !call.write->dry_run, call.fresh_connection, service(call), std::move(done));
 }
 
 void Keeper::ask_controller(const Probe& probe) {
@@ -114,7 +115,7 @@ std::function<LeaseReply()> Keeper::service(const Call& call) {
   if (call.target == Target::version) return [] { return LeaseReply{Outcome::ok}; };
   auto& contest = api_.named(call.lease.name);
   auto& server = call.target == Target::restart_lock ? api_.turn : contest.lease;
-  if (!call.write) return [&server] { return server.read(); };
+  if (!call.write || call.write->dry_run) return [&server] { return server.read(); };
   if (call.target == Target::restart_lock)
     return [&server, write = *call.write] { return server.write(write); };
   ++lease_writes;

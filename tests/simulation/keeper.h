@@ -27,6 +27,7 @@ struct Api : Contest {
     return name.empty() || name == "lease" ? *this : others.try_emplace(name, world_, name).first->second;
   }
 
+  std::function<bool()> admission_hangs = [] { return false; };  // for the keepers' writes
   Server turn;
   Server own_lease;
   std::map<std::string, Contest> others;

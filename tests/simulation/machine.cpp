@@ -24,7 +24,8 @@ Machine::Machine(World& world, Api& api, const Settings& settings, const std::st
            },
            name,
            {.on_report =
-                [this](const Report& report) {
+                [this](Report report) {
+                  report.program = this->program;
                   if (connected_)
                     send(keeper.process, last_report_,
                          [this, report] { keeper.handle(last_heard_ = report); });

@@ -24,6 +24,7 @@ class Machine {
   std::deque<ProxiedController> electors;
   ProxiedController& controller;  // the first of them
   Duration restart_delay = 1s;
+  std::string program = "v1";  // as its shim reports it
 
  private:
   bool proxied() const { return settings_.policy().answers_election; }

@@ -6,7 +6,7 @@ namespace leasekeeper {
 std::string_view ProxiedLease::why_pausing_is_better() const {
   const auto& given = around_.settings;
   if (evidence_.has_elector()) return "its elector is one that exits when it loses";
-  if (evidence_.exits_on_loss()) return "the controller has been seen to exit when it loses it";
+  if (evidence_.habit().exits()) return "the controller has been seen to exit when it loses it";
   if (given.lease == name_.name) return "--lease names it";
   return given.lease.empty() && given.keeping == Keeping::every_election ? "--on-deadline asks for that" : "";
 }

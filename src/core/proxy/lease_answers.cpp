@@ -65,10 +65,13 @@ std::optional<Respond> ProxiedLease::answer_kept(Step& step, const WaitingCall& 
     if (may_change_holder) own_writes_.push_back(call.request.id);
     return call.pass_on();
   }
+  if (!write) last_read_ = step.now;
+  if (write && hands_back_) return pass_on_choice(step, call);
   // It waits for the permit: to be confirmed, or to be renewed.
   if (!leads(step.now)) return std::nullopt;
 
   if (write) {
+    hands_back_ = !has_earned_keeping();  // once this answer has taken the mark out of the controller's copy
     last_heard_ = step.now;
     rounds_.on_renewal(step.now);
     evidence_.on_answered_locally();
@@ -86,7 +89,7 @@ std::optional<Respond> ProxiedLease::pass_on_choice(Step& step, const WaitingCal
   if (elector_releases(call)) return std::nullopt;  // update_kept() takes that up
   if (!leads(step.now) || !is_settled(step, call, !deletes || deletion_is_announced())) return std::nullopt;
   own_writes_.push_back(call.request.id);
-  is_giving_away_ = true;
+  is_giving_away_ = gives_lease_up(call);
   renewals_held_until_ = step.now + timings().retry_period / 2;
   step.wake_at(renewals_held_until_);
   const bool needs_no_version = deletes && call.request.write->version == 0;

@@ -21,6 +21,8 @@ bool is_named_after(const LeaseName& lease, const std::string& owner) {
 void LeaseEvidence::on_request(Time now, const LeaseRequest& request) {
   called_at_ = now;
   has_elector_ |= request.from_elector;
+  // One that is on its way out may still try to release the Lease, but not for this long.
+  if (now - duration() > lost_at_) habit_.on_survival();
   if (tenure_) {
     tenure_->trying_since = std::min(tenure_->trying_since, now);
     ++tenure_->unanswered;
@@ -48,6 +50,12 @@ void LeaseEvidence::on_result(Time now, const LeaseResult& result) {
   if (succeeded && write) on_written(now, *write, record);
   if (tenure_ && (!record || record->holder != tenure_->holder)) tenure_->lost = tenure_->failed = true;
   learn(now, record);
+  if (record) habit_.on_record(*record, write && !write->merges && write->version != 0);
+}
+
+void LeaseEvidence::on_handed_back(Time now, const LeaseRecord& record) {
+  tenure_ = {.holder = record.holder, .duration = record.duration, .renewed_at = now, .renewed = true};
+  learn(now, record);
 }
 
 void LeaseEvidence::on_written(Time now, const LeaseRequest::Write& write,
@@ -57,7 +65,9 @@ void LeaseEvidence::on_written(Time now, const LeaseRequest::Write& write,
   const bool claims =
       !holder.empty() && (!record_ || record_->holder != holder ||
                           (!write.renew_time.empty() && write.renew_time != record_->renew_time));
+  if (!holder.empty() && write.holder == holder && std::exchange(lost_at_, never) < now) habit_.on_survival();
   if (tenure_ && tenure_->holder == holder) {
+    if (claims) habit_.on_renewed();
     tenure_ = {.holder = holder, .duration = record->duration, .renewed_at = now, .renewed = true};
   } else if (claims && !holds()) {
     tenure_ = {.holder = holder, .duration = record->duration, .renewed_at = now};
@@ -72,7 +82,6 @@ void LeaseEvidence::learn(Time now, const std::optional<LeaseRecord>& record) {
   if (!record || !record_ || record->renew_time != record_->renew_time) changed_at_ = now;
   record_ = record;
   if (!record) return;
-  exits_on_loss_ |= record->annotations.contains(annotation::exits_on_loss);
   was_kept_ |= record->annotations.contains(annotation::timings);
   const auto timings = recorded_timings(*record);
   const Duration shown = timings ? timings->lease_duration : record->duration;
@@ -83,7 +92,7 @@ void LeaseEvidence::learn(Time now, const std::optional<LeaseRecord>& record) {
 void LeaseEvidence::restore(Time now, const LeaseMemory::Entry& entry) {
   called_at_ = now;
   has_elector_ = entry.has_elector;
-  exits_on_loss_ = entry.exits_on_loss;
+  habit_.restore(entry.on_loss);
   stated_ = entry.duration;
   if (!entry.holder.empty())
     tenure_ = {.holder = entry.holder, .duration = entry.duration, .renewed_at = now};
@@ -93,13 +102,20 @@ bool LeaseEvidence::renews(const LeaseRequest::Write& write) const {
   return holds() && write.holder == tenure_->holder && write.duration > 0s;
 }
 
-bool LeaseEvidence::advance(Wakeup& step, const Report& report, const LeaseName& name, bool holds_others) {
+void LeaseEvidence::advance(Wakeup& step, const Report& report, const LeaseName& name, bool holds_others) {
   const bool was_paused = last_report_.state == ControllerState::paused;
   const bool ended = last_report_.alive() && report.state != ControllerState::absent &&
                      (!report.alive() || report.process != last_report_.process);
-  const bool exited = ended && tenure_ && gave_up(step.now, report) && !may_be_heartbeat(name, holds_others);
+  habit_.on_program(report.program);
+  if (ended && tenure_ && !may_be_heartbeat(name, holds_others)) on_ended(step.now, report);
   last_report_ = {.state = report.state, .process = report.process, .quitting = report.quitting};
   if (ended) tenure_.reset();
+  if (ended || report.state != ControllerState::running) {
+    lost_at_ = never;
+  } else if (tenure_ && tenure_->renewed && tenure_->duration > 0s &&
+             tenure_->struggles(step.now, tenure_->duration)) {
+    lost_at_ = std::min(lost_at_, tenure_->trying_since + std::min(tenure_->duration, longest_duration));
+  }
 
   if (tenure_ && (was_paused || report.state == ControllerState::paused)) {
     // A paused process cannot renew. If it was failing, that is dated half a duration back, so that an exit
@@ -112,18 +128,19 @@ bool LeaseEvidence::advance(Wakeup& step, const Report& report, const LeaseName&
     if (step.due_or_wake(since + time_to_give_up(std::min(tenure_->duration, longest_duration))))
       tenure_.reset();
   }
-  return exited && !std::exchange(exits_on_loss_, true);
 }
 
-// Not an end that was asked for, nor a kill by the kernel or the kubelet, as far as those can be told.
-bool LeaseEvidence::gave_up(Time now, const Report& report) const {
+// An end that was asked for shows nothing, nor does one by a signal, as from the kernel or the kubelet.
+void LeaseEvidence::on_ended(Time now, const Report& report) {
   const bool by_itself = report.ending == Ending::exited && !last_report_.quitting &&
-                         report.exit_status != 128 + SIGKILL && report.exit_status != 128 + SIGTERM;
-  // With no exit status, as in the hook form, a kill cannot be told, and only an exit at a likely deadline
-  // counts.
-  const bool failing =
-      (tenure_->failed && report.exit_status != unknown_status) || tenure_->struggles(now, tenure_->duration);
-  return by_itself && tenure_->renewed && tenure_->duration > 0s && failing && !tenure_->outlived_loss;
+                         !(report.exit_status > 128 && report.exit_status < 128 + NSIG);
+  if (!by_itself || !tenure_->renewed || tenure_->duration == 0s || tenure_->outlived_loss) return;
+  const bool struggled = tenure_->struggles(now, tenure_->duration);
+  if (report.exit_status != unknown_status) {
+    if (struggled || tenure_->failed) habit_.on_exit();
+  } else if (struggled) {
+    habit_.on_death_without_status(now - tenure_->trying_since, tenure_->duration);
+  }
 }
 
 // A heartbeat fails together with the election for which the process exits. It is often named after its

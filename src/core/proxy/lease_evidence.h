@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/events.h"
+#include "core/proxy/loss_habit.h"
 #include "core/wakeup.h"
 
 namespace leasekeeper {
@@ -33,15 +33,19 @@ class LeaseEvidence {
   void on_request(Time now, const LeaseRequest& request);
   void on_result(Time now, const LeaseResult& result);
   void on_kept() { was_kept_ = true; }
-  void on_answered_locally() { tenure_.reset(); }  // From now on it leads on the keeper's word.
+  void on_answered_locally() {  // From now on it leads on the keeper's word.
+    tenure_.reset();
+    lost_at_ = never;
+  }
+  void on_handed_back(Time now, const LeaseRecord& record);  // And from now on by its own writes again.
+  void on_keepers_record(const LeaseRecord& record) { habit_.on_record(record); }
   void restore(Time now, const LeaseMemory::Entry& entry);
 
-  // True, once, when the process has exited because its renewals failed.
-  bool advance(Wakeup& step, const Report& report, const LeaseName& name, bool holds_others);
+  void advance(Wakeup& step, const Report& report, const LeaseName& name, bool holds_others);
 
   bool has_elector() const { return has_elector_; }  // by its User-Agent
-  bool exits_on_loss() const { return exits_on_loss_; }
-  bool is_election() const { return has_elector_ || exits_on_loss_ || was_kept_; }  // whoever holds it now
+  const LossHabit& habit() const { return habit_; }
+  bool is_election() const { return has_elector_ || habit_.exits() || was_kept_; }  // whoever holds it now
 
   const std::optional<Tenure>& tenure() const { return tenure_; }
   bool holds() const { return tenure_ && !tenure_->lost; }
@@ -57,16 +61,17 @@ class LeaseEvidence {
   void on_written(Time now, const LeaseRequest::Write& write, const std::optional<LeaseRecord>& record);
   void learn(Time now, const std::optional<LeaseRecord>& record);
   bool may_be_heartbeat(const LeaseName& name, bool holds_others) const;
-  bool gave_up(Time now, const Report& report) const;
+  void on_ended(Time now, const Report& report);
 
   bool has_elector_ = false;
-  bool exits_on_loss_ = false;
+  LossHabit habit_;
   bool was_kept_ = false;
   std::optional<Tenure> tenure_;
   Report last_report_;
   std::optional<LeaseRecord> record_;
   Time changed_at_ = long_ago;
   Time called_at_ = long_ago;
+  Time lost_at_ = never;  // when this process, unpaused since, could have been replaced as the holder
   Time resumed_at_ = long_ago;
   Duration stated_{};  // by the controller
   Duration shown_{};   // the longest that other holders have used, which errs towards waiting

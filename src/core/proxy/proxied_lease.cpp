@@ -53,21 +53,27 @@ void ProxiedLease::on_result(Step& step, const LeaseResult& result) {
   renewals_held_until_ = long_ago;
   is_giving_away_ = false;
   if (succeeded) last_heard_ = step.now;
+  if (hands_back_ && result.record && result.record->holder == candidate_->election.identity()) {
+    evidence_.on_handed_back(step.now, *result.record);
+    return resign(true);
+  }
   if (succeeded &&
       (result.record ? result.record->holder != candidate_->election.identity() : write->deletes))
     resign(true);
 }
 
-void ProxiedLease::on_passed_write(Time now, const std::string& why) {
+void ProxiedLease::on_strangers_write(Time now, Time held_until) {
   evidence_.on_request(now, {});
-  obstacle_ = why;
+  obstacle_ = "its credentials are not the keeper's";
   last_heard_ = now;
+  if (state_ != State::kept) strangers_lock_until_ = held_until;
 }
 
 std::optional<LeaseCalls::Pending> ProxiedLease::on_answer(Step& step, const Answer& answer,
                                                            Pressure& pressure) {
-  exit_note_.on_answer(step, answer);
-  outage_check_.on_answer(step.now, answer);
+  if (const auto* record = exit_note_.on_answer(step, answer, evidence_.habit()))
+    evidence_.on_keepers_record(*record);
+  outage_check_.on_answer(step, answer);
   if (evidence_.tenure())
     lost_in_pause_ |= holder_check_.finds_loss(step.now, answer, evidence_.tenure()->holder);
   return candidate_ ? candidate_->on_answer(step, answer, pressure) : std::nullopt;
@@ -84,9 +90,11 @@ ProxiedLease::Verdict ProxiedLease::update(Step& step) {
   for (auto& call : waiting_) {
     if (!call.process && report.alive()) call.process = report.process;
   }
-  if (evidence_.advance(step, report, name_, around_.held > 1) && why_keeping_is_barred().empty())
-    exit_note_.owe();
-  exit_note_.advance(step);
+  evidence_.advance(step, report, name_, around_.held > 1);
+  if (candidate_ && candidate_->election.view().record())
+    evidence_.on_keepers_record(*candidate_->election.view().record());
+  exit_note_.advance(
+      step, evidence_.habit().needs_write() && state_ != State::kept && why_keeping_is_barred().empty());
   adjust_timings();
 
   // The check before a resume is only a read, so the controller's first calls after it count too.
@@ -103,6 +111,14 @@ ProxiedLease::Verdict ProxiedLease::update(Step& step) {
     return Verdict::lost;
   }
 
+  if (lets_strangers_lock_expire(step)) {
+    step.decide(Decision::Kind::deposed,
+                "the Lease " + name_.text() +
+                    " has expired during the pause; the controller holds it with other credentials than the "
+                    "pod's, so the keeper cannot check it");
+    return Verdict::lost;
+  }
+
   const bool worth_following =
       has_earned_keeping() && why_keeping_is_barred().empty() &&
       !step.due_or_wake(evidence_.called_at() + std::max(longest_silence, 4 * timings().lease_duration));
@@ -116,6 +132,16 @@ ProxiedLease::Verdict ProxiedLease::update(Step& step) {
   const auto verdict = state_ == State::kept ? update_kept(step) : Verdict::none;
   if (state_ == State::resigning) update_resigning(step);
   return verdict;
+}
+
+// One that had expired before the pause's cause began is no lock that the process relies on.
+bool ProxiedLease::lets_strangers_lock_expire(Step& step) {
+  if (!is_held_as_stranger()) return false;
+  const bool paused = around_.paused_since != never;
+  const Time forgotten_at = strangers_lock_until_ + around_.settings.timings.renew_deadline;
+  if (!step.due_or_wake(paused ? strangers_lock_until_ - client_go_resolution : forgotten_at)) return false;
+  strangers_lock_until_ = long_ago;
+  return around_.paused_since < forgotten_at;
 }
 
 // A term keeps the timings that its permits were worked out with.
@@ -177,6 +203,15 @@ ProxiedLease::Verdict ProxiedLease::update_kept(Step& step) {
     return own_choice ? Verdict::none : Verdict::lost;
   }
 
+  if (outage_check_.admission_blocks()) {
+    step.decide(Decision::Kind::stopping,
+                "the Lease can be read, but its updates do not get through admission; the webhook may be the "
+                "paused controller, so that is replaced");
+    return Verdict::ended;
+  }
+  if (hung_at_ != never)
+    return step.due_or_wake(hung_at_ + timings().retry_period) ? Verdict::ended : Verdict::none;
+
   const bool leads = this->leads(step.now);
   for (const auto& call : waiting_) {
     if (!leads || !elector_releases(call)) continue;
@@ -195,7 +230,21 @@ ProxiedLease::Verdict ProxiedLease::update_kept(Step& step) {
     rounds_.on_paused(step.now);
   }
   const Duration duration = evidence_.duration() > 0s ? evidence_.duration() : timings().lease_duration;
-  return should_renew && step.due_or_wake(last_heard_ + duration) ? Verdict::hung : Verdict::none;
+  return should_renew && step.due_or_wake(last_heard_ + duration) ? judge_silence(step, duration)
+                                                                  : Verdict::none;
+}
+
+// A process that rebuilds its manager stops its informers with its elector, and the next elector reads.
+ProxiedLease::Verdict ProxiedLease::judge_silence(Step& step, Duration duration) {
+  if (last_read_ < last_heard_ + duration / 3 && around_.informer_stopped_at < last_heard_ - duration / 3) {
+    hung_at_ = step.now;
+    step.wake_at(hung_at_ + timings().retry_period);
+    return Verdict::hung;
+  }
+  step.decide(Decision::Kind::following,
+              "the controller has stopped its elector with no release, so the Lease is let go");
+  resign(false);
+  return Verdict::none;
 }
 
 // The keeper's own release stands in for one that does not get through.
@@ -212,7 +261,8 @@ void ProxiedLease::resign(bool lease_has_changed) {
 void ProxiedLease::dismiss() {
   claimant_ = no_process;
   intent_ = {};
-  should_renew_ = is_giving_away_ = false;
+  should_renew_ = is_giving_away_ = hands_back_ = false;
+  hung_at_ = never;
   if (candidate_) state_ = State::following;
 }
 
@@ -263,6 +313,7 @@ bool ProxiedLease::withholds_resume(Step& step, HolderCheck::Pause& pause) {
 
 void ProxiedLease::restore(Step& step, const LeaseMemory::Entry& entry) {
   evidence_.restore(step.now, entry);
+  if (entry.held_as_stranger) strangers_lock_until_ = step.now;
   adjust_timings();
   if (!entry.term || !why_keeping_is_barred().empty()) return;
   evidence_.on_kept();
@@ -283,14 +334,15 @@ LeaseMemory::Entry ProxiedLease::memory() const {
               ? timings().lease_duration
               : evidence_.duration(),
           evidence_.has_elector(),
-          evidence_.exits_on_loss(),
+          evidence_.habit().memory(),
           state_ != State::kept && evidence_.holds() ? evidence_.tenure()->holder : "",
-          state_ == State::kept ? candidate_->election.term() : std::nullopt};
+          state_ == State::kept ? candidate_->election.term() : std::nullopt,
+          is_held_as_stranger()};
 }
 
 bool ProxiedLease::is_unused(Time since) const {
-  return state_ == State::watched && waiting_.empty() && !evidence_.tenure() && !exit_note_.owed() &&
-         evidence_.called_at() <= since;
+  return state_ == State::watched && waiting_.empty() && !evidence_.tenure() && !is_held_as_stranger() &&
+         evidence_.habit().memory() == LossRecord{} && evidence_.called_at() <= since;
 }
 
 }  // namespace leasekeeper

@@ -38,12 +38,14 @@ class ProxiedLease {
         annotate;
     bool shim_is_missing = false;
     bool writes_are_quiet = true;  // as WriteFence::quiet()
-    std::size_t held = 0;          // Leases, as of the last step
-    std::size_t followed = 0;      // Leases that are not merely watched
+    Time paused_since = never;
+    Time informer_stopped_at = long_ago;  // by the process that runs now
+    std::size_t held = 0;                 // Leases, as of the last step
+    std::size_t followed = 0;             // Leases that are not merely watched
   };
 
   // What it means for the process.
-  enum class Verdict { none, hung, lost };
+  enum class Verdict { none, hung, ended, lost };
 
   static constexpr std::size_t most_followed = 256;
 
@@ -52,7 +54,7 @@ class ProxiedLease {
   void on_request(Step& step, LeaseRequest request);
   void on_gone(RequestId id);
   void on_result(Step& step, const LeaseResult& result);
-  void on_passed_write(Time now, const std::string& why);
+  void on_strangers_write(Time now, Time held_until);
   std::optional<LeaseCalls::Pending> on_answer(Step& step, const Answer& answer, Pressure& pressure);
   void on_event(Step& step, const WatchEvent& event);
   void on_shim_lost();
@@ -86,6 +88,7 @@ class ProxiedLease {
   bool is_giving_away() const { return is_giving_away_; }  // by a hand-over or a delete that is under way
   bool is_being_deleted() const;  // by its holder, which the other keepers are told first
   bool is_unused(Time since) const;
+  bool is_held_as_stranger() const { return strangers_lock_until_ != long_ago; }
 
   // In keeping_rules.cpp. The reasons are for people, and empty where there is none.
   std::string_view why_pausing_is_better() const;
@@ -107,6 +110,8 @@ class ProxiedLease {
 
   void update_following(Step& step);
   Verdict update_kept(Step& step);
+  Verdict judge_silence(Step& step, Duration duration);
+  bool lets_strangers_lock_expire(Step& step);
   void update_resigning(Step& step);
   void resign(bool lease_has_changed);
 
@@ -146,6 +151,10 @@ class ProxiedLease {
   RenewalRounds rounds_{settings_.timings};
   bool should_renew_ = false;  // as of the last step
   Time last_heard_ = long_ago;
+  Time last_read_ = long_ago;
+  Time hung_at_ = never;
+  bool hands_back_ = false;  // at the next renewal, since there is no reason to keep it any more
+  Time strangers_lock_until_ = long_ago;
   std::string last_metadata_;
   std::uint64_t first_version_ = 0;      // of this term
   std::vector<RequestId> own_writes_;    // that are under way, and may give the Lease away
@@ -156,7 +165,7 @@ class ProxiedLease {
 
   ExitNote exit_note_{name_, settings_.timings};
   HolderCheck holder_check_{name_, settings_.timings};
-  OutageCheck outage_check_{name_, settings_.timings};
+  OutageCheck outage_check_{name_, settings_};
   Time on_probation_until_ = long_ago;  // after a pause, until the controller has renewed the Lease by itself
   bool lost_in_pause_ = false;
 };

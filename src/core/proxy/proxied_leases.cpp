@@ -34,7 +34,7 @@ ProxiedLease* ProxiedLeases::find_or_add(Time now, const LeaseName& name) {
   if (const auto found = leases_.find(name); found != leases_.end()) return &found->second.lease;
   std::erase_if(leases_, [&](const auto& one) {
     const auto& lease = one.second.lease;
-    return &lease != main_ && lease.is_unused(now - unused_for) && !lease.evidence().exits_on_loss();
+    return &lease != main_ && lease.is_unused(now - unused_for);
   });
   if (leases_.size() >= most_leases) return nullptr;
   auto& lease = leases_.try_emplace(name, name, around_).first->second.lease;
@@ -70,9 +70,17 @@ void ProxiedLeases::on(Step& step, const LeaseResult& result) {
 void ProxiedLeases::on(Step& step, const RelayTraffic& traffic) {
   called_at_ = step.now;
   parts_.pressure.on_controller_sample(step.now, traffic.throttled, traffic.slowest_get);
-  if (!traffic.passed_write) return;
-  if (auto* lease = find_or_add(step.now, traffic.passed_write->lease))
-    lease->on_passed_write(step.now, traffic.passed_write->why);
+}
+
+void ProxiedLeases::on(Step& step, const StrangersWrite& write) {
+  if (auto* lease = find_or_add(step.now, write.lease)) lease->on_strangers_write(step.now, write.held_until);
+}
+
+void ProxiedLeases::on(Step& /*step*/, const RelayNotes& notes) {
+  for (const auto& note : notes.watches) {
+    if (note.kind == WatchNote::Kind::closed && note.by_informer && note.at > parts_.shim.report().started_at)
+      around_.informer_stopped_at = note.at;
+  }
 }
 
 void ProxiedLeases::on(Step& step, const Answer& answer) {
@@ -138,6 +146,9 @@ Supervisor::Situation ProxiedLeases::prepare(Step& step) {
   }
   if (parts_.supervisor.outlasts_kill(step)) abandon(step, outlasted_kill);
   if (term() && (!report.alive() || report.process != permit_.process())) end_permit(End::dismissed);
+  const bool paused =
+      term() && report.term && (report.state == ControllerState::paused || step.due_or_wake(report.until));
+  around_.paused_since = paused ? std::min({around_.paused_since, step.now, report.until}) : never;
   update_leases(step);
 
   Supervisor::Situation situation{
@@ -167,7 +178,7 @@ void ProxiedLeases::update_leases(Step& step) {
   for_each(step, [&](ProxiedLease& lease) { worst = std::max(worst, lease.update(step)); });
   choose_main(step);
   if (worst == Verdict::hung) parts_.supervisor.on_stopped_renewing(step);
-  if (worst != Verdict::none) return end_permit(worst == Verdict::lost ? End::lost : End::dismissed);
+  if (worst > Verdict::hung) return end_permit(worst == Verdict::lost ? End::lost : End::dismissed);
 
   const auto kept = std::find_if(leases_.begin(), leases_.end(),
                                  [](const auto& one) { return one.second.lease.state() == State::kept; });
@@ -228,6 +239,7 @@ void ProxiedLeases::advance(Step& step, DesiredState& desired) {
   desired.holder = holder(step.now);
   for (auto& [name, entry] : leases_) {
     desired.awaits_api |= entry.lease.in_outage() && !parts_.settings.max_outage_is_given;
+    desired.asks_program |= entry.lease.evidence().tenure().has_value();
     announce(step, entry);
   }
   if (const auto* candidate = main_ != nullptr ? main_->candidate() : nullptr) {
@@ -248,10 +260,7 @@ std::vector<ProcessPermit::KeptLease> ProxiedLeases::kept_leases() const {
 // A paused process resumes only if the Leases that it holds by itself are still its own. They are read once
 // nothing else keeps it paused.
 bool ProxiedLeases::withholds_resume(Step& step, bool wants_pause) {
-  const auto& report = parts_.shim.report();
-  const bool paused =
-      term() && report.term && (report.state == ControllerState::paused || step.due_or_wake(report.until));
-  paused_since_ = paused ? std::min({paused_since_, step.now, report.until}) : never;
+  const bool paused = term() && around_.paused_since != never;
   if (!paused) could_resume_since_ = never;
   if (!paused) return false;
 
@@ -260,7 +269,7 @@ bool ProxiedLeases::withholds_resume(Step& step, bool wants_pause) {
     return step.now < lease.deadline;
   });
   could_resume_since_ = could_resume ? std::min(could_resume_since_, step.now) : never;
-  HolderCheck::Pause pause{paused_since_, could_resume_since_, could_resume ? most_checks_at_once : 0};
+  HolderCheck::Pause pause{around_.paused_since, could_resume_since_, could_resume ? most_checks_at_once : 0};
   for (const auto& [name, entry] : leases_) pause.reads_left -= int(entry.lease.checks_holder());
   bool withheld = false;
   for (auto& [name, entry] : leases_) withheld |= entry.lease.withholds_resume(step, pause);
@@ -274,8 +283,9 @@ void ProxiedLeases::remember(Step& step) {
   for (auto& [name, entry] : leases_) {
     const auto& lease = entry.lease;
     const bool is_kept = lease.state() == State::kept;
-    const Remembered now{is_kept, lease.state() != State::watched, lease.evidence().exits_on_loss(),
-                         term() && !is_kept && lease.evidence().holds()};
+    const Remembered now{is_kept, lease.state() != State::watched, lease.evidence().habit().memory(),
+                         term() && !is_kept && lease.evidence().holds(),
+                         term() && lease.is_held_as_stranger()};
     changed |= std::exchange(entry.remembered, now) != now;
   }
   if (!changed) return;

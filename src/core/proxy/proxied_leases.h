@@ -42,8 +42,9 @@ class ProxiedLeases final : public Leadership {
   struct Remembered {
     bool kept = false;
     bool followed = false;
-    bool exits_on_loss = false;
+    LossRecord on_loss;
     bool held_under_permit = false;
+    bool held_as_stranger = false;
 
     bool operator==(const Remembered&) const = default;
   };
@@ -62,6 +63,8 @@ class ProxiedLeases final : public Leadership {
   void on(Step& step, const LeaseRequestGone& gone);
   void on(Step& step, const LeaseResult& result);
   void on(Step& step, const RelayTraffic& traffic);
+  void on(Step& step, const StrangersWrite& write);
+  void on(Step& step, const RelayNotes& notes);
   void on(Step&, const WritesDrained& drained) { fence_.on_drained(drained.drain); }
   void on(Step& step, const Answer& answer);
   void on(Step& step, const WatchEvent& event);
@@ -98,7 +101,6 @@ class ProxiedLeases final : public Leadership {
   std::optional<LeaseMemory>
       inherited_;  // a term of the last keeper's, until the shim has said if it still has it
   std::optional<Term> remembered_term_;
-  Time paused_since_ = never;
   Time could_resume_since_ = never;
   Time called_at_ = long_ago;
   Time running_since_ = never;

@@ -12,8 +12,9 @@ bool SideCall::read(Step& step) {
   return true;
 }
 
-void SideCall::write(Step& step, LeaseWrite write) {
-  id_ = step.send(Call{.write = std::move(write), .timeout = timings_.renew_deadline, .lease = lease_});
+void SideCall::write(Step& step, LeaseWrite write, std::optional<Duration> timeout) {
+  id_ = step.send(
+      Call{.write = std::move(write), .timeout = timeout.value_or(timings_.renew_deadline), .lease = lease_});
 }
 
 bool SideCall::finish(Time now, const Answer& answer) {
@@ -25,33 +26,22 @@ bool SideCall::finish(Time now, const Answer& answer) {
   return true;
 }
 
-void ExitNote::advance(Step& step) {
-  if (owed_) call_.read(step);
+void ExitNote::advance(Step& step, bool needs_write) {
+  gave_up_ &= needs_write;
+  if (needs_write && !gave_up_) call_.read(step);
 }
 
-void ExitNote::on_answer(Step& step, const Answer& answer) {
-  if (!call_.finish(step.now, answer)) return;
-  if (std::exchange(writing_, false)) {
-    owed_ = answer.reply.outcome != Outcome::ok && !is_refusal(answer.reply.outcome);
-    return;
-  }
+const LeaseRecord* ExitNote::on_answer(Step& step, const Answer& answer, const LossHabit& habit) {
+  if (!call_.finish(step.now, answer)) return nullptr;
+  const bool wrote = std::exchange(writing_, false);
   const auto& record = answer.reply.record;
-  const bool is_noted = record && record->annotations.contains(annotation::exits_on_loss);
-  // Without it, the next keeper that holds the Lease writes it.
-  owed_ = !is_noted && answer.reply.outcome != Outcome::not_found && !is_refusal(answer.reply.outcome);
-  if (!owed_ || !record) return;
-  writing_ = true;
+  gave_up_ = answer.reply.outcome == Outcome::not_found || is_refusal(answer.reply.outcome);
+  if (!record) return nullptr;
   auto annotations = record->annotations;
-  annotations[annotation::exits_on_loss] = step.calendar.format(step.now);
-  call_.write(step, {record,
-                     record->holder,
-                     record->duration,
-                     record->term,
-                     record->renew_time,
-                     record->acquire_time,
-                     std::move(annotations),
-                     {},
-                     true});
+  habit.annotate(annotations, step.calendar.format(step.now));
+  writing_ = !wrote && annotations != record->annotations;
+  if (writing_) call_.write(step, with_annotations(*record, std::move(annotations)));
+  return &*record;
 }
 
 // An elector's own deadline leaves a fifth of its duration to spare, so a shorter pause needs no check.
@@ -76,20 +66,38 @@ void OutageCheck::advance(Step& step, bool lapsed, Outcome last_renewal) {
   if (!lapsed) {
     call_.cancel(step);
     read_at_ = never;
-    answered_ = false;
+    answered_ = in_dry_run_ = admission_blocks_ = false;
+    failed_dry_runs_ = 0;
     return;
   }
-  const Duration interval = std::min<Duration>(timings_.lease_duration, 15s);
-  read_at_ = std::min(read_at_, step.now);
+  const Duration interval = std::min<Duration>(settings_.timings.lease_duration, 15s);
+  read_at_ = std::min(read_at_, step.now - interval * 4 / 5);
   if (last_renewal == Outcome::unreachable) {
     answered_ = false;  // a read would fare no better
-  } else if (step.due_or_wake(read_at_ + interval) && call_.read(step)) {
+    failed_dry_runs_ = 0;
+  } else if ((failed_dry_runs_ > 0 || step.due_or_wake(read_at_ + interval)) && call_.read(step)) {
     read_at_ = step.now;
   }
 }
 
-void OutageCheck::on_answer(Time now, const Answer& answer) {
-  if (call_.finish(now, answer)) answered_ = answer.reply.record || is_refusal(answer.reply.outcome);
+void OutageCheck::on_answer(Step& step, const Answer& answer) {
+  constexpr int enough_dry_runs = 2;
+  if (!call_.finish(step.now, answer)) return;
+  const auto& reply = answer.reply;
+  if (std::exchange(in_dry_run_, false)) {
+    failed_dry_runs_ = reply.outcome == Outcome::failed ? failed_dry_runs_ + 1 : 0;
+    return;
+  }
+  answered_ = reply.record || is_refusal(reply.outcome);
+  if (!reply.record || step.now - read_at_ > settings_.slow_latency) {
+    failed_dry_runs_ = 0;
+    return;
+  }
+  admission_blocks_ = failed_dry_runs_ >= enough_dry_runs;
+  if (admission_blocks_) return;
+  auto write = with_annotations(*reply.record, reply.record->annotations);
+  in_dry_run_ = write.dry_run = true;
+  call_.write(step, std::move(write), 2 * settings_.slow_latency);
 }
 
 }  // namespace leasekeeper

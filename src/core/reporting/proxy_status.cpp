@@ -71,8 +71,8 @@ Annotations ProxiedLeases::annotate(const Step& step, const ProxiedLease& lease,
   annotations[annotation::keeper] = std::to_string(*term) + ":" + parts_.settings.identity;
   if (lease.is_being_deleted()) annotations[annotation::deleting] = std::to_string(*term);
   annotations[annotation::kept_because] = lease.why_pausing_is_better();
-  if (lease.evidence().exits_on_loss())
-    annotations.try_emplace(annotation::exits_on_loss, step.calendar.format(step.now));
+  if (const auto& habit = lease.evidence().habit(); habit.needs_write())
+    habit.annotate(annotations, step.calendar.format(step.now));
   int count = 0;
   for (const auto& [name, other] : leases_) {
     if (&other.lease == &lease || !other.lease.evidence().holds() || ++count > most_other_leases) continue;

@@ -69,14 +69,7 @@ void RestartTurn::on_answer(Step& step, const Answer& answer) {
   edit(step, annotations);
   writing_ = annotations != record->annotations;
   if (!writing_) return owed_note_.clear();
-  call_.write(step, {.base = record,
-                     .holder = record->holder,
-                     .duration = record->duration,
-                     .term = record->term,
-                     .renew_time = record->renew_time,
-                     .acquire_time = record->acquire_time,
-                     .annotations = std::move(annotations),
-                     .only_annotations = true});
+  call_.write(step, with_annotations(*record, std::move(annotations)));
 }
 
 // Another replica's turn is over once it has been seen to stand for its whole length, so no clocks are

@@ -73,7 +73,9 @@ void Supervisor::on_shim_lost() {
 }
 
 void Supervisor::on_stopped_renewing(Step& step) {
-  step.decide(Kind::stuck, "the controller has not renewed its Lease for a whole duration");
+  step.decide(Kind::stuck, "nothing has come from the controller's elector for a whole duration");
+  restart_ =
+      Restart{.reason = StartReason::stuck, .since = step.now, .drained_at = step.now, .stopping = true};
   next_reason_ = StartReason::stuck;
   fail(step, 1);
 }

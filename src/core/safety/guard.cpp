@@ -141,6 +141,7 @@ void Guard::start_if_desired() {
   }
   ++report_.process;
   report_.matched_line.reset();
+  report_.program.clear();
   report_.campaigns = false;
   launch(settings_.before_start);
 }

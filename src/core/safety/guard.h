@@ -28,6 +28,9 @@ class Guard {
   struct Launched {
     int pid = 0;
   };
+  struct Identified {
+    std::string program;
+  };
   struct Exited {  // the main process, or the attempt to start it
     int status = 0;
     bool unrunnable = false;
@@ -42,8 +45,8 @@ class Guard {
     bool campaigns = false;
   };
   // GuardSettings is the first thing that a keeper says.
-  using Event = std::variant<Tick, Terminate, KeeperLost, GuardSettings, DesiredState, Launched, Exited,
-                             Frozen, Gone, LogMatched>;
+  using Event = std::variant<Tick, Terminate, KeeperLost, GuardSettings, DesiredState, Launched, Identified,
+                             Exited, Frozen, Gone, LogMatched>;
 
   struct Launch {
     bool before_start = false;
@@ -77,6 +80,7 @@ class Guard {
   void on(const GuardSettings& settings);
   void on(DesiredState desired);
   void on(const Launched& launched);
+  void on(const Identified& identified) { report_.program = identified.program; }
   void on(const Exited& exited);
   void on(const Frozen&);
   void on(const Gone& gone);
