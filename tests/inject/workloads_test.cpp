@@ -335,7 +335,7 @@ TEST_CASE("inject: twice is once, and --remove gives back every byte") {
 // Each file is what that commit's `inject` printed for the sample. Its name has any flag.
 TEST_CASE("inject: --remove restores what each release injected") {
   const auto paths = files_under("tests/inject/released");
-  REQUIRE(paths.size() >= 8);
+  REQUIRE(paths.size() >= 13);
   for (const auto& path : paths) {
     CAPTURE(path);
     const auto name = path.substr(path.rfind('/') + 1);
