@@ -63,7 +63,7 @@ std::vector<CommandLine::Setting> CommandLine::settings_like(const std::string& 
   }
   for (const auto& variable : variables_.items()) {
     if (RE2::PartialMatch(variable["name"].text(), expression))
-      found.push_back({variable["name"].text(), variable["value"].text(), true});
+      found.push_back({variable["name"].text(), variable["value"].text()});
   }
   return found;
 }
@@ -73,16 +73,22 @@ bool CommandLine::has_on(const std::string& pattern) const {
   return std::any_of(found.begin(), found.end(), [](const Setting& setting) { return !setting.is_off(); });
 }
 
+std::vector<std::string> CommandLine::election_switches() const {
+  std::vector<std::string> found{"--leader-elect", "--enable-leader-election", "--leader-election",
+                                 "--enable-leader-elect"};
+  std::erase_if(found, [&](const auto& flag) { return !has(flag); });
+  return found;
+}
+
+std::optional<bool> CommandLine::election_switch() const {
+  const auto found = election_switches();
+  return found.empty() ? std::nullopt : std::optional(is_on(found.front()));
+}
+
 bool CommandLine::has_script() const {
-  constexpr std::array shells{"sh", "ash", "bash", "dash", "ksh", "zsh"};
-  const auto is_shell = [&](const std::string& word) {
-    return std::count(shells.begin(), shells.end(), word.substr(word.rfind('/') + 1)) > 0;
-  };
+  const auto is_shell = [](const auto& word) { return RE2::FullMatch(word, "(.*/)?(a|ba|da|k|z)?sh"); };
   // As in -c, -ec and -cx.
-  const auto takes_script = [](const std::string& word) {
-    return word.starts_with('-') && !word.starts_with("--") && word.find('c') != std::string::npos &&
-           word.find('=') == std::string::npos;
-  };
+  const auto takes_script = [](const auto& word) { return RE2::FullMatch(word, "-([^-=][^=]*)?c[^=]*"); };
   return std::any_of(std::find_if(words_.begin(), words_.end(), is_shell), words_.end(), takes_script);
 }
 

@@ -30,12 +30,15 @@ class CommandLine {
   struct Setting {
     std::string name;
     std::string value;  // of a switch: "true"
-    bool is_variable = false;
 
     bool is_off() const;
   };
   std::vector<Setting> settings_like(const std::string& pattern) const;
   bool has_on(const std::string& pattern) const;
+
+  // Those of the usual switches for leader election that it has, and whether the first is on.
+  std::vector<std::string> election_switches() const;
+  std::optional<bool> election_switch() const;
 
   // Whether a shell starts the controller, so that its flags are out of reach.
   bool has_script() const;

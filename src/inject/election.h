@@ -9,7 +9,8 @@ namespace leasekeeper::inject {
 void settle_lease(Target& target);
 void settle_election(Target& target);
 
-// The Lease timings that the controller had, its metrics page, and a stop timeout that fits the grace period.
+// The Lease timings that the controller had, its restart policy, and a stop timeout that fits the grace
+// period.
 void carry_over_settings(Target& target);
 void carry_over_grace_period(Target& target);
 

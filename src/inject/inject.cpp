@@ -41,26 +41,6 @@ void placing_errors(const Manifests& manifests, const Node* object, const auto& 
   }
 }
 
-Target make_target(Node& workload, Settings settings, const Manifests& manifests,
-                   std::vector<std::string>& notices) {
-  Node& container = choose_container(workload, settings);
-  const bool is_chosen = settings.has("profile");
-  const Node& profile = is_chosen ? profile_named(settings.text("profile")) : profile_for(container);
-  for (const auto& setting : profile["settings"].entries()) {
-    if (setting.key != "entrypoint" || is_chosen || is_upstream(profile, container))
-      settings.offer(setting.key, setting.text());
-  }
-
-  Target target{workload, container, profile, std::move(settings), manifests, notices};
-  if (const auto given = target.settings.text("namespace");
-      !given.empty() && target.pod_namespace().empty()) {
-    target.settings.offer("workload-namespace", given);
-    target.notice(fmt::format(
-        "it names no namespace, so its Role is for a pod in {}; --workload-namespace changes that", given));
-  }
-  return target;
-}
-
 // For exclusive and always-on mode. One refusal names all that is missing.
 void settle(Target& target) {
   const std::vector<std::function<void(Target&)>> steps{
@@ -168,7 +148,11 @@ class Injector {
 
   // Exclusive or always-on mode.
   void add_other_mode(Node& workload, const Settings& given) {
-    Target target = make_target(workload, given, manifests_, notices_);
+    Node& container = choose_container(workload, given);
+    const Node& profile =
+        given.has("profile") ? profile_named(given.text("profile")) : profile_for(container);
+    Target target{workload, container, profile, given, manifests_, notices_};
+    apply_profile(target);
     settle(target);
     add_keeper(target);
     const auto& settings = target.settings;

@@ -83,8 +83,8 @@ void Manifests::read() {
     // By its mark, or by having a name that injection would use.
     const bool may_be_ours = document.body.find(sidecar_name) != std::string_view::npos;
     const auto matters = [&](const Node& object) {
-      return is_workload(object) || is_service(object) || is_autoscaler(object) ||
-             is_network_policy(object) || (may_be_ours && is_rbac(object));
+      return is_workload(object) || is_service(object) || is_network_policy(object) ||
+             (may_be_ours && is_rbac(object));
     };
     bool needs_tree = false;
     for_each_object(outline, [&](const Node& object) {
@@ -100,7 +100,7 @@ void Manifests::read() {
       if (matters(object)) objects_.push_back(&object);
       if (objects_.size() <= most_objects) return;
       throw Error(object.source.line,
-                  fmt::format("past the limit of {} workloads, Services and autoscalers: split the input",
+                  fmt::format("past the limit of {} workloads, Services and NetworkPolicies: split the input",
                               most_objects));
     });
   }

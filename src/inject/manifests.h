@@ -29,7 +29,7 @@ class Manifests {
   // Apart from the constructor so that where() can place its errors.
   void read();
 
-  // Workloads, Services, autoscalers, NetworkPolicies and Roles or bindings that mention leasekeeper, also
+  // Workloads, Services, NetworkPolicies and Roles or bindings that mention leasekeeper, also
   // from Lists. Edit them in place.
   const std::vector<Node*>& objects() const { return objects_; }
   bool empty() const { return empty_.size() == documents_.size(); }

@@ -21,8 +21,6 @@ bool is_workload(const Node& object) {
 
 bool is_service(const Node& object) { return is(object, "v1", "Service"); }
 
-bool is_autoscaler(const Node& object) { return is(object, "autoscaling/", "HorizontalPodAutoscaler"); }
-
 bool is_rbac(const Node& object) { return is(object, "rbac.", "Role") || is(object, "rbac.", "RoleBinding"); }
 
 bool is_network_policy(const Node& object) { return is(object, "networking.k8s.io/", "NetworkPolicy"); }

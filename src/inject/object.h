@@ -23,7 +23,6 @@ inline constexpr auto sidecar_name = "leasekeeper";  // also of its volume and p
 
 bool is_workload(const Node& object);
 bool is_service(const Node& object);
-bool is_autoscaler(const Node& object);
 bool is_rbac(const Node& object);
 bool is_network_policy(const Node& object);
 

@@ -23,14 +23,15 @@ std::string repository_of(std::string_view image) {
   return "/" + std::string(image.substr(0, image.find(':', image.rfind('/') + 1)));
 }
 
-const Node* profile_for_image(const Node& container) {
-  const auto repository = repository_of(container["image"].text());
-  for (const auto& profile : profiles().entries()) {
-    for (const auto& ending : profile["images"].items()) {
-      if (repository.ends_with("/" + ending.text())) return &profile;
-    }
-  }
-  return nullptr;
+// A mirror keeps the repository's path. An image that is built anew under another may start in another way.
+bool is_upstream(const Node& profile, const Node& container) {
+  const auto whole = repository_of(container["image"].text()).substr(1);
+  const auto slash = whole.find('/');
+  const bool has_registry = whole.find_first_of(".:") < slash || whole.starts_with("localhost/");
+  const auto path = has_registry ? whole.substr(slash + 1) : whole;
+  const auto paths =
+      profile["upstream"] ? std::vector{profile["upstream"].text()} : profile["images"].texts();
+  return paths.empty() || std::count(paths.begin(), paths.end(), path) > 0;
 }
 
 }  // namespace
@@ -43,38 +44,32 @@ const Node& profile_named(const std::string& name) {
 }
 
 const Node& profile_for(const Node& container) {
-  if (const Node* profile = profile_for_image(container)) return *profile;
-  const auto command = container["command"].texts();
+  const auto repository = repository_of(container["image"].text());
   for (const auto& profile : profiles().entries()) {
-    const auto& program = profile["program"];
-    if (program && !command.empty() && ("/" + command.front()).ends_with("/" + program.text()))
-      return profile;
+    for (const auto& ending : profile["images"].items()) {
+      if (repository.ends_with("/" + ending.text())) return profile;
+    }
   }
   return profile_named("generic");
 }
 
+void apply_profile(Target& target) {
+  const Node& profile = target.profile;
+  const bool is_trusted = target.settings.has("profile") || is_upstream(profile, target.container);
+  for (const auto& flag : profile["flags"].entries()) {
+    const auto& argument = profile["unless"][flag.key].text();
+    if (CommandLine(target.container).has(argument) && !target.settings.has(flag.key)) {
+      throw Refusal(fmt::format("because of its {0}, the profile's --{1}={2} may be wrong: give --{1}",
+                                argument, flag.key, flag.text()));
+    }
+    if (flag.key != "entrypoint" || is_trusted) target.settings.offer(flag.key, flag.text());
+  }
+  if (!target.is_exclusive()) return;
+  for (const auto& flag : profile["exclusive"].entries()) target.settings.offer(flag.key, flag.text());
+}
+
 bool looks_like_controller(const Node& container) {
-  const auto switches = profile_named("generic")["switches"].texts();
-  const CommandLine line(container);
-  return profile_for_image(container) != nullptr ||
-         std::any_of(switches.begin(), switches.end(), [&](const auto& flag) { return line.is_on(flag); });
-}
-
-bool is_upstream(const Node& profile, const Node& container) {
-  const auto whole = repository_of(container["image"].text()).substr(1);
-  const auto slash = whole.find('/');
-  const bool has_registry = whole.find_first_of(".:") < slash || whole.starts_with("localhost/");
-  const auto path = has_registry ? whole.substr(slash + 1) : whole;
-  const auto paths =
-      profile["upstream"] ? std::vector{profile["upstream"].text()} : profile["images"].texts();
-  return paths.empty() || std::count(paths.begin(), paths.end(), path) > 0;
-}
-
-bool has_election_off(const Node& container) {
-  const auto switches = profile_named("generic")["switches"].texts();
-  const CommandLine line(container);
-  return std::any_of(switches.begin(), switches.end(),
-                     [&](const auto& flag) { return line.has(flag) && !line.is_on(flag); });
+  return profile_for(container)["images"] || CommandLine(container).election_switch() == true;
 }
 
 bool may_elect(const Node& container) { return CommandLine(container).has_on("leader.?elect"); }

@@ -242,7 +242,7 @@ void add_proxy_mode(Node& workload, const Settings& given, const Manifests& mani
     target.notice(fmt::format("proxy mode for the container {}, in the {} form",
                               target.container["name"].text(),
                               target.settings.is_on("hook") ? "hook" : "sidecar"));
-    if (has_election_off(target.container))
+    if (CommandLine(target.container).election_switch() == false)
       target.notice(
           "its own election is off, so every replica works; with --mode exclusive the keeper holds one");
   }

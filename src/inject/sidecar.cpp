@@ -7,7 +7,6 @@
 #include <array>
 
 #include "base/file.h"
-#include "base/string_tools.h"
 #include "core/settings.h"
 #include "inject/command_line.h"
 #include "inject/error.h"
@@ -188,9 +187,7 @@ void share_file(const Target& target, const std::string& file, Node& sidecar) {
     // The kubelet puts the usual token on top of a wider mount, such as the host's /var/run.
     if (file == service_account_token && !path.starts_with("/var/run/secrets/")) continue;
     mount.set("readOnly", Node::boolean(true));
-    const auto& mounts = sidecar["volumeMounts"].items();
-    if (std::none_of(mounts.begin(), mounts.end(), [&](const Node& other) { return same(other, mount); }))
-      sidecar.at("volumeMounts").append(std::move(mount));
+    sidecar.at("volumeMounts").append(std::move(mount));
     mounted = true;
   }
 
@@ -208,8 +205,7 @@ void share_credentials(const Target& target, Node& sidecar) {
   // They may hold such variables too, and here the controller has no way to the API server but the keeper's.
   if (const Node& sources = target.container["envFrom"]; target.is_proxied() && !sources.items().empty())
     sidecar.set("envFrom", sources);
-  for (const auto& file : split(target.settings.text("kubeconfig", service_account_token), ':'))
-    share_file(target, file, sidecar);
+  share_file(target, target.settings.text("kubeconfig", service_account_token), sidecar);
 }
 
 // OpenShift's anyuid refuses a seccomp profile, and Pod Security demands one only of a pod that has one
@@ -255,13 +251,14 @@ void share_kubeconfig(Target& target) {
   const auto file = CommandLine(target.container)
                         .value("--kubeconfig")
                         .value_or(variable != nullptr ? (*variable)["value"].text() : "");
-  if (file.find("$(") != std::string::npos ||
-      (file.empty() && variable != nullptr && (*variable)["valueFrom"])) {
-    throw Refusal(
-        "the manifest does not tell the path of its kubeconfig, which the keeper must share: write the path "
-        "out");
-  }
   if (!file.empty()) target.settings.offer("kubeconfig", file);
+  const auto shared = target.settings.text("kubeconfig");
+  if (RE2::PartialMatch(shared, R"(\$\(|:)") ||
+      (shared.empty() && variable != nullptr && (*variable)["valueFrom"])) {
+    throw Refusal(
+        "the manifest does not tell the path of its kubeconfig, which the keeper must share: give one file "
+        "in the annotation leasekeeper.io/kubeconfig");
+  }
 }
 
 std::vector<std::string> run_words(const Settings& settings) {
@@ -332,20 +329,14 @@ long add_sidecar(Target& target) {
   if (target.settings.text("namespace").empty() && !target.is_proxied()) {
     sidecar.at("env").append(variable("LEASEKEEPER_NAMESPACE", Node::string("$(POD_NAMESPACE)")));
   }
-  // The flag takes one file, and the variable a list.
-  auto flags = target.settings;
-  if (const auto files = flags.text("kubeconfig"); files.find(':') != std::string::npos) {
-    sidecar.at("env").append(variable("KUBECONFIG", literal(files)));
-    flags.withdraw("kubeconfig");
-  }
   if (target.attaches()) {
     // A preStop hook's `pkill -f NAME` would match any argument that holds the name, such as the Lease's.
-    for (const auto& [flag, values] : flags.for_run()) pass_as_variable(flag, values, sidecar);
+    for (const auto& [flag, values] : target.settings.for_run()) pass_as_variable(flag, values, sidecar);
     // Nothing has to wait for this keeper, and it takes a pod out of service only to drain it.
     sidecar.erase("lifecycle");
     sidecar.at("readinessProbe").at("httpGet").set("path", Node::string("/in-service"));
   } else {
-    for (const auto& word : run_words(flags)) sidecar.at("args").append(literal(word));
+    for (const auto& word : run_words(target.settings)) sidecar.at("args").append(literal(word));
     sidecar.at("volumeMounts").append(shared_mount(target));
   }
   if (target.is_proxied()) {

@@ -38,38 +38,25 @@ std::vector<Node*> services_of(const Target& target) {
   return services;
 }
 
-struct Replicas {
-  long fewest;
-  long most;
-};
-
-Replicas replicas_of(const Target& target) {
-  const auto& kind = target.workload["kind"].text();
-  if (kind == "DaemonSet") return {2, 2};  // as many as there are nodes
-  for (const Node* object : target.manifests.objects()) {
-    if (!is_autoscaler(*object) || !may_share_namespace(namespace_of(*object), namespace_of(target.workload)))
-      continue;
-    const Node& spec = (*object)["spec"];
-    const Node& scaled = spec["scaleTargetRef"];
-    if (scaled["kind"].text() == kind && scaled["name"].text() == name_of(target.workload)) {
-      return {spec["minReplicas"].integer_or(1), spec["maxReplicas"].integer_or(1)};
-    }
-  }
-  const auto count = target.workload["spec"]["replicas"].integer_or(1);
-  return {count, count};
+// A DaemonSet has as many replicas as there are nodes.
+bool is_lone(const Node& workload) {
+  return workload["kind"].text() != "DaemonSet" && workload["spec"]["replicas"].integer_or(1) <= 1;
 }
 
-// Otherwise a rollout would wait for a standby to become ready.
-bool never_has_standby(const Target& target) {
-  const bool is_deployment = target.workload["kind"].text() == "Deployment";
-  return replicas_of(target).most <= 1 &&
-         (!is_deployment || target.workload["spec"]["strategy"]["type"].text() == "Recreate");
+// A rollout would wait for a standby to become ready.
+void check_never_has_standby(const Node& workload) {
+  const bool rolls =
+      workload["kind"].text() == "Deployment" && workload["spec"]["strategy"]["type"].text() != "Recreate";
+  if (is_lone(workload) && !rolls) return;
+  throw Refusal(
+      "with --ready-when=leading a standby would never be ready, so a rollout would never end: use one "
+      "replica and the Recreate strategy, or give --ready-when=healthy --label-pod");
 }
 
-void narrow_to_leader(Target& target, Node& service, const std::vector<Node*>& others) {
+void narrow_to_leader(Target& target, Node& service) {
   if (service["spec"]["selector"][role_label]) return;
-  for (const Node* other : others) {
-    if (selects(service, *other)) {
+  for (const Node* other : target.manifests.objects()) {
+    if (other != &target.workload && is_workload(*other) && selects(service, *other)) {
       throw Refusal(
           fmt::format("{} must reach only the leader, but it also selects {}: narrow its selector, or give "
                       "--label-pod=false to leave it as it is",
@@ -87,45 +74,31 @@ void narrow_to_leader(Target& target, Node& service, const std::vector<Node*>& o
 }
 
 void route_to_leader(Target& target) {
-  auto& settings = target.settings;
+  const auto& settings = target.settings;
+  if (settings.text("ready-when") == "leading") return check_never_has_standby(target.workload);
   auto services = services_of(target);
   // A headless Service gives each pod a name, standbys too.
   std::erase_if(services, [&](const Node* service) {
     return (*service)["spec"]["clusterIP"].text() == "None" ||
            (is_for_metrics(*service) && !settings.is_on("label-pod"));
   });
-  const bool serves = !services.empty() || target.profile["serves"].is_true();
-
-  if (serves && never_has_standby(target) && !settings.is_on("label-pod"))
-    settings.offer("ready-when", "leading");
-  if (settings.text("ready-when") == "leading") {
-    if (never_has_standby(target)) return;
-    throw Refusal(
-        "--ready-when \"leading\": a standby would never be ready, so a rollout would never end: use one "
-        "replica and the Recreate strategy, or --label-pod");
-  }
-  if (!serves) return;
-
-  if (!settings.has("label-pod")) {
+  if (settings.is_on("label-pod")) {
     target.notice(
-        "so that its Service reaches only the leader, its Role may patch the namespace's pods; --mode proxy "
-        "or "
-        "--label-pod=false does without");
+        fmt::format("with --label-pod its Role may patch the namespace's pods. Any Service of its that is "
+                    "not in the input "
+                    "must select {}=leader",
+                    role_label));
+    for (Node* service : services) narrow_to_leader(target, *service);
+  } else if (!services.empty() && !settings.has("label-pod")) {
+    throw Refusal(fmt::format(
+        "{} would also reach standbys, which answer nothing: give --label-pod, or --ready-when=leading for "
+        "one replica with the Recreate strategy, or --label-pod=false to accept that",
+        id_of(*services.front())));
   }
-  settings.offer("label-pod", "true");
-  if (!settings.is_on("label-pod"))
-    return target.notice("without --label-pod, a Service also reaches standbys, which answer nothing");
-  if (services.empty())
-    target.notice(
-        fmt::format("its Service is not in the input: add {}: leader to that selector", role_label));
-  auto others = target.manifests.objects();
-  std::erase_if(others,
-                [&](const Node* object) { return object == &target.workload || !is_workload(*object); });
-  for (Node* service : services) narrow_to_leader(target, *service, others);
 }
 
 void spare_lone_replica(Target& target) {
-  if (replicas_of(target).fewest > 1 || target.settings.has("max-outage")) return;
+  if (!is_lone(target.workload) || target.settings.has("max-outage")) return;
   target.settings.offer("max-outage", "0");
   const auto& more = target.profile["alone"].text();
   target.notice(fmt::format(

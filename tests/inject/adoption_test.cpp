@@ -204,12 +204,15 @@ TEST_CASE("adoption: an election that a variable turns on, and a Lease that any 
                 lease + Words{"--mode=always-on"}, "the controller's own Lease");
 }
 
-TEST_CASE("adoption: timings under other names are carried over") {
-  const Injected out(electing("--leaseDuration=2m, --lease-renew-deadline, '100'",
-                              "env: [{name: RETRY_PERIOD, value: 20s}]"),
-                     exclusive);
-  for (const auto* flag : {"--lease-duration=2m", "--renew-deadline=1m40s", "--retry-period=20s"})
-    CHECK_MESSAGE(out.has(flag), flag);
+TEST_CASE("adoption: a timing or namespace under another name is asked for, and never passed over") {
+  for (const auto& [input, flag] : std::map<std::string, std::string>{
+           {electing("--leaseDuration=2m"), "--lease-duration=2m"},
+           {electing("--lease-renew-deadline, '12'"), "--renew-deadline=12s"},
+           {electing("", "env: [{name: RETRY_PERIOD, value: 3s}]"), "--retry-period=3s"},
+           {electing("", "env: [{name: LEADER_ELECTION_NAMESPACE, value: far}]"), "--namespace=far"}}) {
+    check_refused(input, exclusive, ("give " + flag.substr(0, flag.find('='))).c_str());
+    CHECK(Injected(input, exclusive + Words{flag}).has(flag));
+  }
 }
 
 TEST_CASE("adoption: probes keep their effect and their timing") {
@@ -239,7 +242,8 @@ TEST_CASE("adoption: an image with no entry point, and one message for all that 
 TEST_CASE("adoption: no permission comes unasked or unsaid") {
   const auto metrics = edited(service, "selector:", "ports: [{name: http-metrics, port: 80}], selector:");
   CHECK(Injected(deployment() + metrics, lease).rights().size() == 3);
-  CHECK(Injected(deployment() + service, lease).says("may patch the namespace's pods"));
+  check_refused(deployment() + service, lease, "Service/web would also reach standbys");
+  CHECK(Injected(sample("flux"), exclusive).says("may patch the namespace's pods"));
 }
 
 TEST_CASE("adoption: empty input, and workloads that were passed over, get a notice") {
@@ -263,8 +267,7 @@ TEST_CASE("adoption: injecting again upgrades the image and sets the resources")
   CHECK(contains(transform(limited, {"--resources=requests.cpu=0.5,requests.memory=134M"}).text, "134M"));
 }
 
-TEST_CASE(
-    "adoption: the pod suits noexec disks, Istio, OpenShift, a default deny and a list of kubeconfigs") {
+TEST_CASE("adoption: the pod suits noexec disks, Istio, OpenShift and a default deny") {
   const Injected out(deployment(), lease);
   CHECK(out.pod()["volumes"][0]["emptyDir"]["medium"].Scalar() == "Memory");
   CHECK(out.sidecar()["lifecycle"]["postStart"]["exec"]);
@@ -283,13 +286,16 @@ TEST_CASE(
             .as<int>() == 4040);
   CHECK(occurrences(removed(opened), "NetworkPolicy") == 1);
   CHECK(occurrences(transform(deployment() + edited(deny, "Ingress", "Egress")).text, "NetworkPolicy") == 1);
+}
 
-  const Injected two(deployment("env: [{name: KUBECONFIG, value: '/a/k:/b/k'}], volumeMounts: [{name: a, "
-                                "mountPath: /a}, {name: b, mountPath: /b}],"),
-                     lease);
-  CHECK(two.variable("KUBECONFIG") == "/a/k:/b/k");
-  CHECK_FALSE(two.has("--kubeconfig=/a/k:/b/k"));
-  CHECK(two.sidecar()["volumeMounts"].size() == 3);
+TEST_CASE("adoption: of a list of kubeconfigs, the keeper's must be named") {
+  const std::string two =
+      "env: [{name: KUBECONFIG, value: '/a/k:/b/k'}], volumeMounts: [{name: a, mountPath: /a}, {name: b, "
+      "mountPath: /b}],";
+  check_refused(deployment(two), lease, "give one file in the annotation leasekeeper.io/kubeconfig");
+  const Injected named(deployment(two, "", "leasekeeper.io/kubeconfig: /b/k"), lease);
+  CHECK(named.has("--kubeconfig=/b/k"));
+  CHECK(named.sidecar()["volumeMounts"][1]["name"].Scalar() == "b");
 }
 
 }  // namespace

@@ -40,15 +40,23 @@ TEST_CASE("inject: Flux keeps its Leases, timings and grace periods") {
   const auto sharded = edited(sample("flux"), "--log-encoding=json", "--watch-label-selector=shard=a");
   check_refused(sharded, exclusive, "because of its --watch-label-selector");
   CHECK(Injected(sharded, {"--workload=source-controller", "--lease=hashed"}).has("--lease=hashed"));
+  check_refused(sharded, {"--mode=always-on"}, "give --watch-lease");
+
+  const auto pair = edited(sample("flux"), "replicas: 1", "replicas: 2");
+  check_refused(pair, exclusive, "give --ready-when=healthy --label-pod");
+  CHECK(Injected(pair, exclusive + Words{"--ready-when=healthy", "--label-pod"})
+            .object("Service", "source-controller")["spec"]["selector"]["leasekeeper.io/role"]);
+  const Injected both(pair, {"--mode=always-on"}, "source-controller");
+  CHECK(both.has("--watch-lease=source-controller-leader-election"));
+  CHECK_FALSE(both.has("--ready-when=leading"));
 }
 
 TEST_CASE("inject: every Flux profile names its controller's program and Lease") {
   for (const std::string name :
        {"source-controller", "kustomize-controller", "helm-controller", "notification-controller",
         "image-reflector-controller", "image-automation-controller", "source-watcher"}) {
-    const Injected out(
-        edited(deployment("args: []"), "image: web", "image: 'mirror:5000/fluxcd/" + name + ":v1'"),
-        exclusive);
+    const auto lone = edited(deployment("args: []"), "replicas: 2", "strategy: {type: Recreate}");
+    const Injected out(edited(lone, "image: web", "image: 'mirror:5000/fluxcd/" + name + ":v1'"), exclusive);
     CHECK(out.command().back() == name);
     CHECK(out.has("--lease=" + name + "-leader-election"));
   }
@@ -99,8 +107,10 @@ TEST_CASE("inject: ingress-nginx is attached to, and no argument of the keeper m
 }
 
 TEST_CASE("inject: the power manager's election is on unless it is turned off") {
-  const Injected out(edited(sample("power-manager"), "--enable-leader-election", "--metrics-addr=:9000"),
-                     exclusive);
+  CHECK(Injected(sample("power-manager"), exclusive).has("--metrics-url=http://127.0.0.1:8080/metrics"));
+  const auto moved = edited(sample("power-manager"), "--enable-leader-election", "--metrics-addr=:9000");
+  check_refused(moved, exclusive, "give --metrics-url");
+  const Injected out(moved, exclusive + Words{"--metrics-url=http://127.0.0.1:9000/metrics"});
   CHECK(out.args() ==
         Words{"--metrics-addr=:9000", "--zap-log-level", "3", "--enable-leader-election=false"});
   CHECK(out.has("--lease=power-operator-6846766c"));
@@ -122,6 +132,8 @@ TEST_CASE("inject: what it does not know, it asks for") {
   check_refused(edited(deployment("command: [/web], args: [--leader-elect, --leader-election-namespace=far]"),
                        "namespace: team,", ""),
                 lease, "--workload-namespace");
+  check_refused(edited(deployment(), "namespace: team,", ""), lease + Words{"--namespace=far"},
+                "give --workload-namespace");
 
   check_refused(deployment("command: [/bin/bash, -e, -cx, exec web --leader-elect], args: []"),
                 lease + Words{"--election-off=--leader-elect=false"}, "a shell script");
@@ -157,7 +169,9 @@ TEST_CASE("inject: unsafe settings are refused") {
                 "the controller's own Lease");
   check_refused(deployment(), {"--mode=always-on", "--lease=1a2b.example.com"},
                 "give its own as --watch-lease");
-  CHECK(Injected(deployment(), {"--mode=always-on", "--lease=keeper"}).says("must not name its Lease"));
+  check_refused(deployment(), {"--mode=always-on", "--lease=keeper"}, "give its own as --watch-lease");
+  CHECK(Injected(deployment(), {"--mode=always-on", "--lease=keeper", "--watch-lease=own"})
+            .has("--lease=keeper"));
   check_refused(sample("ingress-nginx"), {"--mode=exclusive"}, "cannot hold back a start");
   check_refused(sample("flux"), lease, "--lease is for one workload");
   check_refused(deployment(), lease + Words{"--identity=me"}, "the same on every replica");
@@ -175,14 +189,12 @@ TEST_CASE("inject: unsafe settings are refused") {
 }
 
 TEST_CASE("inject: the election's arguments are read as the controller reads them") {
-  const Injected out(
-      deployment(
-          "command: [/web, -leader-elect=true], args: [--leader-election-id, $(ID), "
-          "--leader-election-namespace=$(NS), "
-          "--leader-election-lease-duration=137s, --leader-election-renew-deadline=107s, --leader-elect], "
-          "env: [{name: ID, value: mine}, {name: NS, valueFrom: {fieldRef: {fieldPath: "
-          "metadata.namespace}}}]"),
-      exclusive);
+  const auto input = deployment(
+      "command: [/web, -leader-elect=true], args: [--leader-election-id, mine, "
+      "--leader-election-lease-duration=137s, --leader-election-renew-deadline=107s, --leader-elect]");
+  check_refused(edited(input, "mine,", "mine, --leader-election-namespace=$(NS),"), exclusive,
+                "give --namespace");
+  const Injected out(input, exclusive);
   CHECK(out.flags() == Words{"run", "--lease=mine", "--lease-duration=137s", "--mode=exclusive",
                              "--renew-deadline=107s", "--share=/run/leasekeeper", "--stop-timeout=28s"});
   CHECK(out.command().back() == "--leader-elect=false");
@@ -217,17 +229,19 @@ TEST_CASE("inject: a Service is narrowed only where that is needed and harmless"
   const auto narrowed = [](const std::string& input, const Words& flags = {}) {
     return Injected(input, lease + flags).object("Service")["spec"]["selector"].size() == 2;
   };
-  CHECK(narrowed(deployment() + service));
+  const Words label{"--label-pod"};
+  CHECK(narrowed(deployment() + service, label));
   CHECK_FALSE(narrowed(deployment() + service, {"--label-pod=false"}));
-  CHECK_FALSE(narrowed(deployment() + edited(service, "selector:", "clusterIP: None, selector:")));
-  CHECK_FALSE(narrowed(deployment() + edited(service, "name: web", "name: web, namespace: other")));
+  for (const auto& flags : {Words{}, label}) {
+    CHECK_FALSE(narrowed(deployment() + edited(service, "selector:", "clusterIP: None, selector:"), flags));
+    CHECK_FALSE(narrowed(deployment() + edited(service, "name: web", "name: web, namespace: other"), flags));
+  }
 
   const auto lone = edited(deployment(), "replicas: 2", "strategy: {type: Recreate}") + service;
-  CHECK_FALSE(narrowed(lone));
-  CHECK(narrowed(lone + "---\n{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, spec: "
-                        "{maxReplicas: 3, scaleTargetRef: {kind: Deployment, name: web}}}"));
-  check_refused(deployment() + service + edited(deployment("args: []"), "name: web", "name: b"), lease,
-                "it also selects Deployment/b");
+  check_refused(lone, lease, "give --label-pod, or --ready-when=leading");
+  CHECK_FALSE(narrowed(lone, {"--ready-when=leading"}));
+  check_refused(deployment() + service + edited(deployment("args: []"), "name: web", "name: b"),
+                lease + label, "it also selects Deployment/b");
 }
 
 TEST_CASE("inject: probes that the keeper cannot make stay where they can") {
