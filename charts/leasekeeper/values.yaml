@@ -172,7 +172,11 @@ service:
 # Lifts Lease calls out of the queue that the controller's own requests fill.
 flowSchema:
   enabled: true
-  priorityLevel: leader-election
+  # Empty: the release brings a priority level of its own. Otherwise the name of one that exists. Avoid
+  # leader-election, where slow writes by other accounts can cost kube-scheduler its Lease.
+  priorityLevel: ""
+  # The nominalConcurrencyShares of the release's own level. 0 gives 10 for a fleet, and 1 for one controller.
+  shares: 0
   matchingPrecedence: 250
 
 # Made only for two replicas or more.

@@ -6,6 +6,7 @@ cli_sources = files(
   'doctor/access.cpp',
   'doctor/election.cpp',
   'doctor/pods.cpp',
+  'doctor/priority.cpp',
   'doctor/writes.cpp',
   'flags.cpp',
   'fleet.cpp',

@@ -285,12 +285,27 @@ TEST_CASE("injector: on a server without the API the chart fails with the remedy
              "--feature-gates=MutatingAdmissionPolicy=true");
 }
 
-TEST_CASE("the fleet's FlowSchema serves an account that it does not name") {
+TEST_CASE("the fleet's priority level serves an account that it does not name, and none of kube-system's") {
   const Site fleet(shared_api());
   const Site other(shared_api());
   check_says(on_lease(other, {"doctor"}), 0, "fleet.enabled");
   REQUIRE(install(fleet, {"--set=fleet.enabled=true"}).status == 0);
   EVENTUALLY(contains(on_lease(other, {"doctor"}).output, "apart from this user's other requests"));
+  const auto doctor_as = [&](const std::string& user) {
+    return on_lease(other, {"doctor", "--as", user}, other.api().admin_token()).output;
+  };
+  CHECK(contains(doctor_as(other.user()),
+                 "level \"fleet-leasekeeper." + fleet.name_space() + "\", apart from"));
+
+  const auto bindings =
+      "/apis/rbac.authorization.k8s.io/v1/namespaces/" + other.name_space() + "/rolebindings";
+  other.api().create(bindings, R"({"metadata":{"name":"system"},
+      "roleRef":{"apiGroup":"rbac.authorization.k8s.io","kind":"ClusterRole","name":"cluster-admin"},
+      "subjects":[{"kind":"ServiceAccount","namespace":"kube-system","name":"addon"}]})");
+  std::string said;
+  EVENTUALLY(contains(said = doctor_as("system:serviceaccount:kube-system:addon"), "priority: "));
+  CHECK(contains(said, "level \"leader-election\", apart from"));
+  CHECK_FALSE(contains(said, "the control plane's"));
 }
 
 }  // namespace

@@ -32,10 +32,12 @@ void check_metrics_exist(const std::string& text) {
 }  // namespace
 
 TEST_CASE("with no controller, only the support is installed") {
-  CHECK(Rendered(Words{}).kinds() == Words{"FlowSchema", "Role", "RoleBinding", "ServiceAccount"});
+  CHECK(Rendered(Words{}).kinds() ==
+        Words{"FlowSchema", "PriorityLevelConfiguration", "Role", "RoleBinding", "ServiceAccount"});
 
   const Rendered chart({contents("examples/support-values.yaml")});
-  CHECK(chart.kinds() == Words{"FlowSchema", "PodDisruptionBudget", "Role", "RoleBinding"});
+  CHECK(chart.kinds() ==
+        Words{"FlowSchema", "PodDisruptionBudget", "PriorityLevelConfiguration", "Role", "RoleBinding"});
   CHECK(chart.object("RoleBinding")["subjects"][0]["name"].Scalar() == "my-controller");
   CHECK(chart.object("PodDisruptionBudget")["spec"]["selector"]["matchLabels"]["app"].Scalar() ==
         "my-controller");
@@ -252,10 +254,35 @@ TEST_CASE("the pod suits noexec disks, Istio, OpenShift, a default deny and a dr
 
 TEST_CASE("one release for the fleet covers every namespace and Lease") {
   const Rendered chart({"{fleet: {enabled: true}, alerts: {enabled: true}, podMonitor: {enabled: true}}"});
-  CHECK(chart.kinds() == Words{"FlowSchema", "PodMonitor", "PrometheusRule"});
+  CHECK(chart.kinds() == Words{"FlowSchema", "PodMonitor", "PriorityLevelConfiguration", "PrometheusRule"});
   CHECK(chart.object("PodMonitor")["spec"]["namespaceSelector"]["any"].as<bool>());
   const auto folder = scratch_directory("rules");
   write_file(folder + "/rules.yaml", YAML::Dump(chart.object("PrometheusRule")["spec"]));
   check_with_promtool(
       {"test", "rules", write_file(folder + "/test.yaml", contents("tests/chart/fleet-alerts.yaml"))});
+}
+
+TEST_CASE("the release brings a priority level of its own, unless it is given one") {
+  const auto shares = [](const std::string& values) {
+    return Rendered({values})
+        .object("PriorityLevelConfiguration")["spec"]["limited"]["nominalConcurrencyShares"]
+        .as<int>();
+  };
+  CHECK(shares("{}") == 1);
+  CHECK(shares("fleet: {enabled: true}") == 10);
+  CHECK(shares("flowSchema: {shares: 4}") == 4);
+
+  const Rendered given(
+      {"{fleet: {enabled: true}, flowSchema: {priorityLevel: leader-election, matchingPrecedence: 50}}"});
+  CHECK(given.kinds() == Words{"FlowSchema"});
+  CHECK(given.object("FlowSchema")["spec"]["priorityLevelConfiguration"]["name"].Scalar() ==
+        "leader-election");
+  CHECK(Rendered({"flowSchema: {enabled: false}"}).kinds() == Words{"Role", "RoleBinding", "ServiceAccount"});
+
+  CHECK(
+      contains(helm_template({"flowSchema: {priorityLevel: mine, shares: 4}"}).errors, "flowSchema.shares"));
+  const std::string first = "flowSchema: {matchingPrecedence: 100}";
+  CHECK(helm_template({first}).status == 0);
+  CHECK(contains(helm_template({first}, "kube-system").errors, "must be over 100"));
+  CHECK(contains(helm_template({first, "fleet: {enabled: true}"}).errors, "must be over 100"));
 }

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "chart/chart.h"
+#include "e2e/commands.h"
 #include "support/scratch.h"
 
 using namespace leasekeeper;
@@ -61,6 +62,21 @@ rbac: {clusterRules: [{apiGroups: [""], resources: [nodes], verbs: [get]}]}
        }) {
     CHECK(contains(site({"kubectl", "create", "--dry-run=server", "--filename=-"}, manifest), "created"));
   }
+}
+
+TEST_CASE("two releases of one name each get a priority level, also in an upgrade from leader-election") {
+  const RestrictedSite one, two;
+  const Words install{"helm", "upgrade", "--install", "web", "charts/leasekeeper"};
+  // Ahead of the fleet's FlowSchema, which another case installs.
+  const Words values{"--set=serviceAccount.name=controller,flowSchema.matchingPrecedence=210"};
+  const auto lands_in = [](const Site& site, const std::string& level) {
+    return contains(on_lease(site, {"doctor", "--as", site.user()}, site.api().admin_token()).output,
+                    "priority level \"" + level + "\", apart from");
+  };
+  CHECK(contains(one(install + values + Words{"--set=flowSchema.priorityLevel=leader-election"}), "Warning"));
+  EVENTUALLY(lands_in(one, "leader-election"));
+  for (const auto* site : {&one, &two}) CHECK_FALSE(contains((*site)(install + values), "Warning"));
+  for (const auto* site : {&one, &two}) EVENTUALLY(lands_in(*site, "web-leasekeeper." + site->name_space()));
 }
 
 TEST_CASE("quotes, line breaks, templates and variables in values stay text") {

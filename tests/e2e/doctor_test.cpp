@@ -136,6 +136,15 @@ TEST_CASE("doctor: it names the priority level, and sees a FlowSchema take effec
                           "resources":["leases"],"namespaces":["*"]}}]}}]}}}})",
                                               site.name_space(), site.user()));
   EVENTUALLY(contains(doctor_as_account(site).output, "\"leader-election\", apart from"));
+  check_says(doctor_as_account(site), 0, "warning  priority: that level is the control plane's");
+
+  // Only the writes join the Lease calls, and /version stays where it was.
+  site.api().patch(flow_schemas + "/" + site.name_space(), fmt::format(R"({{"spec":{{
+      "priorityLevelConfiguration":{{"name":"workload-high"}},"rules":[{{
+        "subjects":[{{"kind":"User","user":{{"name":"{}"}}}}],
+        "resourceRules":[{{"verbs":["create","update"],"apiGroups":["*"],"resources":["*"],"namespaces":["*"]}}]}}]}}}})",
+                                                                       site.user()));
+  EVENTUALLY(contains(doctor_as_account(site).output, "\"workload-high\" with this user's other requests"));
   site.api().remove(flow_schemas + "/" + site.name_space());
 }
 

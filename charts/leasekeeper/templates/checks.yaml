@@ -175,4 +175,14 @@
   {{- $faults = append $faults (printf "keeper.stopTimeout (%s) must be less than terminationGracePeriodSeconds (%d), or the Lease is not released" $keeper.stopTimeout $grace) }}
 {{- end }}
 
+{{- with .Values.flowSchema }}
+  {{- if and .enabled .priorityLevel .shares }}
+    {{- $faults = append $faults "flowSchema.shares is for the release's own priority level, and flowSchema.priorityLevel names another" }}
+  {{- end }}
+  {{- $coversKubeSystem := or (include "leasekeeper.isFleet" $) (eq $.Release.Namespace "kube-system") }}
+  {{- if and .enabled $coversKubeSystem (le (int .matchingPrecedence) 100) (ne (toString .priorityLevel) "leader-election") }}
+    {{- $faults = append $faults "flowSchema.matchingPrecedence must be over 100, or it would take kube-system's accounts out of the priority level leader-election" }}
+  {{- end }}
+{{- end }}
+
 {{- with $faults }}{{ fail (join "\n" .) }}{{ end }}

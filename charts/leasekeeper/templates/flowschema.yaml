@@ -3,7 +3,7 @@ apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata: {{- include "leasekeeper.clusterMetadata" . | nindent 2 }}
 spec:
-  priorityLevelConfiguration: {name: {{ quote .Values.flowSchema.priorityLevel }}}
+  priorityLevelConfiguration: {name: {{ .Values.flowSchema.priorityLevel | default (include "leasekeeper.clusterName" .) | quote }}}
   matchingPrecedence: {{ int .Values.flowSchema.matchingPrecedence }}
   distinguisherMethod: {type: ByUser}
   rules:

@@ -102,11 +102,19 @@ std::string remedy_for(Outcome outcome) {
   }
 }
 
-Findings check_credentials(const Setup& setup) {
-  const auto reply = setup.session.call(
+kube::ApiReply review_self(Session& session) {
+  return session.call(
       {.method = "POST", .path = "/apis/authentication.k8s.io/v1/selfsubjectreviews", .body = "{}"});
+}
+
+std::string user_in(const kube::ApiReply& review) {
+  return Json::parse(review.body)["status"]["userInfo"]["username"].text();
+}
+
+Findings check_credentials(const Setup& setup) {
+  const auto reply = review_self(setup.session);
   const auto& cluster = setup.session.cluster();
-  const auto user = Json::parse(reply.body)["status"]["userInfo"]["username"].text();
+  const auto user = user_in(reply);
   auto findings =
       reply.outcome == Outcome::ok
           ? Findings{{.text = fmt::format("{} at {}, from {}", user, cluster.server, cluster.origin)}}

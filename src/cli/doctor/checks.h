@@ -25,6 +25,10 @@ struct Setup {
   std::string pod_namespace;
 };
 
+// Asks the API server who the user is. The name is empty if it does not say.
+kube::ApiReply review_self(Session& session);
+std::string user_in(const kube::ApiReply& review);
+
 // After a fault here, no other check can tell anything.
 Findings check_credentials(const Setup& setup);
 Findings check_permissions(const Setup& setup);

@@ -1,4 +1,4 @@
-// How long a write to the Lease takes, and where it queues.
+// How long a write to the Lease takes.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -31,22 +31,6 @@ std::string timings_that_fit(Duration latency, const Timings& timings) {
   return fmt::format("--lease-duration {} --renew-deadline {} --retry-period {} --max-lease-duration {}",
                      format_duration(duration), format_duration(deadline), format_duration(retry_period),
                      format_duration(std::max(4 * duration, timings.max_lease_duration)));
-}
-
-struct Level {
-  std::string name;  // with its quotes, or else the UID
-  bool exempt = false;
-};
-
-// Replies carry only a UID.
-Level look_up_level(Session& session, const std::string& uid) {
-  Level level{"with the UID " + uid};
-  session.list({.path = "/apis/flowcontrol.apiserver.k8s.io/v1/prioritylevelconfigurations"},
-               [&](const Json& item) {
-                 if (item["metadata"]["uid"].text() != uid) return;
-                 level = {item["metadata"]["name"].dump(), item["spec"]["type"].text() == "Exempt"};
-               });
-  return level;
 }
 
 }  // namespace
@@ -92,21 +76,6 @@ Findings check_writes(const Writes& writes, const Settings& settings) {
   if (median <= settings.slow_latency) return {{.text = text}};
   return {{Verdict::warning, text + ", but this counts as slow, which holds back starts",
            "if that is usual here, give --slow-latency " + format_duration(2 * latencies.back())}};
-}
-
-Findings check_priority(const Setup& setup, const Writes& writes) {
-  if (writes.last.status == 0) return {};
-  const auto& uid = writes.last.priority_level;
-  if (uid.empty()) return {{.text = "the API server names no priority level"}};
-
-  const auto level = look_up_level(setup.own_session, uid);
-  const auto text = "Lease calls land in the priority level " + level.name;
-  if (level.exempt) return {{.text = text + ", which never queues"}};
-  if (setup.session.call_once({.path = "/version"}).priority_level != uid)
-    return {{.text = text + ", apart from this user's other requests"}};
-  return {{Verdict::warning, text + " with this user's other requests, so a busy controller delays renewals",
-           "add a FlowSchema that sends its get, create and update on leases to the level leader-election, "
-           "as the Helm chart does; with fleet.enabled one release does it for every pod"}};
 }
 
 }  // namespace leasekeeper::cli::doctor
