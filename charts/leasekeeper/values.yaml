@@ -17,7 +17,7 @@ fullnameOverride: ""
 # leasekeeper's own image. None is published: build it, push it to your registry, and name it here.
 image:
   repository: localhost/leasekeeper
-  tag: dev
+  tag: dev  # Quote one such as "1.0" or "010", which YAML would read as another number.
   digest: ""
   pullPolicy: IfNotPresent
 

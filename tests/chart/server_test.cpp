@@ -79,6 +79,27 @@ TEST_CASE("two releases of one name each get a priority level, also in an upgrad
   for (const auto* site : {&one, &two}) EVENTUALLY(lands_in(*site, "web-leasekeeper." + site->name_space()));
 }
 
+TEST_CASE("a tag of digits alone stays those digits, from --set, a file or an earlier release") {
+  const RestrictedSite site;
+  const Words install{"helm", "upgrade", "--install", "web", "charts/leasekeeper"};
+  const auto check_tags = [&](const std::string& keeper, const std::string& controller) {
+    const auto pod = site.api().get(site.path("deployments", "apps") + "/web")["spec"]["template"]["spec"];
+    CHECK(pod["initContainers"].items().at(0)["image"].text() == "localhost/leasekeeper:" + keeper);
+    CHECK(pod["containers"].items().at(0)["image"].text() == "localhost/web:" + controller);
+  };
+  site(install + Words{"--values=-", "--set=image.tag=9007199254740993,controller.image.tag=007"}, wrapped);
+  check_tags("9007199254740993", "007");
+  site(install + Words{"--values=-", "--set=image.tag=20261231061500,controller.image.tag=0"}, wrapped);
+  check_tags("20261231061500", "0");
+  site(install + Words{"--reuse-values", "--set=controller.image.tag=1"});
+  check_tags("20261231061500", "1");
+
+  CHECK(Rendered({wrapped, "image: {tag: 20261231}"}).sidecar()["image"].Scalar() ==
+        "localhost/leasekeeper:20261231");
+  CHECK(contains(helm_template({wrapped, "image: {tag: 9007199254740993}"}).errors, "put it in quotes"));
+  CHECK(contains(helm_template({wrapped, "image: {tag: 1.10}"}).errors, "image/tag"));
+}
+
 TEST_CASE("quotes, line breaks, templates and variables in values stay text") {
   const std::string text = "it's \"a: b\" # {{ .Chart.Name }} $(HOME) \\d <é>\n---\n  - no\n";
   const auto values = fmt::format(R"(

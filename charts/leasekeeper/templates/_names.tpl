@@ -42,8 +42,18 @@
 {{- if and (eq .Values.mode "proxy") .Values.controller.image.repository (or (not .Values.controller.command) .Values.keeper.observeOnly) }}true{{ end }}
 {{- end }}
 
+{{/* Helm makes a number of a tag of digits: an integer from --set, and a float from a file or an earlier release. */}}
+{{- define "leasekeeper.tag" -}}
+{{- if kindIs "float64" .tag }}
+{{- if ge .tag 9007199254740992.0 }}{{ fail (printf "the tag of the image %s is too long for a number, and has lost digits: put it in quotes, or use --set-string" .repository) }}{{ end }}
+{{- int64 .tag }}
+{{- else if not (kindIs "invalid" .tag) }}
+{{- .tag }}
+{{- end }}
+{{- end }}
+
 {{- define "leasekeeper.image" -}}
-{{- .repository }}{{ with .tag }}:{{ . }}{{ end }}{{ with .digest }}@{{ . }}{{ end -}}
+{{- .repository }}{{ with include "leasekeeper.tag" . }}:{{ . }}{{ end }}{{ with .digest }}@{{ . }}{{ end -}}
 {{- end }}
 
 {{- define "leasekeeper.releaseLabels" -}}

@@ -9,7 +9,7 @@
   {{- if not (or $controller.command .Values.attach $proxy) }}
     {{- $faults = append $faults "controller.image.repository needs controller.command: give the image's entry point, which the shim has to start, or use mode=proxy" }}
   {{- end }}
-  {{- if not (or $controller.image.tag $controller.image.digest (regexMatch "[:@][^/]+$" $controller.image.repository)) }}
+  {{- if not (or (include "leasekeeper.tag" $controller.image) $controller.image.digest (regexMatch "[:@][^/]+$" $controller.image.repository)) }}
     {{- $faults = append $faults "controller.image.repository needs controller.image.tag or controller.image.digest" }}
   {{- end }}
   {{- if include "leasekeeper.isFleet" . }}
