@@ -45,6 +45,7 @@ std::string permission(std::string_view action, const std::string& namespace_nam
 
 Pod own_pod(const std::string& service_account) {
   Pod pod{pod_namespace(service_account), environment("POD_NAME"), environment("POD_UID")};
+  if (pod.namespace_name.empty()) return {};
   if (pod.name.empty() && ::access((service_account + "/namespace").c_str(), F_OK) == 0) {
     std::array<char, HOST_NAME_MAX + 1> host{};
     checked(::gethostname(host.data(), host.size()), "cannot read the host name");

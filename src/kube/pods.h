@@ -13,7 +13,8 @@ struct Pod {
   std::string uid;   // may be empty
 };
 
-// A pod is $POD_NAME, or a service account's namespace file and the host name.
+// A pod has a namespace: $POD_NAMESPACE, or a service account's. Its name is $POD_NAME, or beside a service
+// account the host name.
 Pod own_pod(const std::string& service_account = service_account_directory);
 
 struct EventInfo {

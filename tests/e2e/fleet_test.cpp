@@ -85,6 +85,14 @@ TEST_CASE("fleet: status -A and doctor -A have a row for each Lease that is serv
   check_says(run(command(site, {"status", "-A"})), 1, "in all namespaces");
 }
 
+TEST_CASE("fleet: outside a pod, with POD_NAME and no POD_NAMESPACE, Events are about the Lease") {
+  Site site(shared_api());
+  const Replica a(site, "a", {.environment = {{"POD_NAMESPACE", ""}}});
+  EVENTUALLY(!events(site, "Elected").empty());
+  CHECK(events(site, "Elected").at(0)["involvedObject"]["kind"].text() == "Lease");
+  CHECK_FALSE(contains(a.log(), "answered 422"));
+}
+
 TEST_CASE("fleet: a request records who made it and why") {
   const Pair pair({}, least_rights());
   check_says(on_lease(pair.site, {"pause", "--reason", "moving \"the\" database\n"}), 0, "paused until");

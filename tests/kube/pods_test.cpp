@@ -17,6 +17,13 @@ TEST_CASE_FIXTURE(Sandbox, "pod: a host name counts only beside a service accoun
   CHECK(own_pod(folder()).name == "web-0");
 }
 
+TEST_CASE_FIXTURE(Sandbox, "pod: a name with no namespace is no pod") {
+  set("POD_NAME", "web-0");
+  CHECK(own_pod(folder()).name.empty());
+  set("POD_NAMESPACE", "apps");
+  CHECK(own_pod(folder()).name == "web-0");
+}
+
 TEST_CASE("event: it is about the pod, or else about the Lease") {
   EventInfo event{
       .namespace_name = "apps", .pod_name = "web-0", .lease_namespace = "kube-system", .lease_name = "l"};
