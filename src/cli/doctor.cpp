@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
+#include "cli/doctor/candidates.h"
 #include "cli/doctor/checks.h"
 #include "cli/lease_facts.h"
 #include "cli/run_options.h"
@@ -41,8 +42,14 @@ class Tally {
   }
 
   void add_rows(const std::vector<NamedLease>& leases) {
-    if (!as_json_) return show(fleet_table(leases) + "\n");
+    if (!as_json_)
+      return show((leases.empty() ? "leasekeeper serves no Lease.\n" : fleet_table(leases)) + "\n");
     for (const auto& lease : leases) rows_.push_back("{" + json_members(lease) + "}");
+  }
+
+  void add_candidates(const std::vector<doctor::Candidate>& candidates, const kube::ClusterChoice& cluster) {
+    if (!as_json_) return show(candidates_text(candidates, cluster));
+    candidates_ = candidates_json(candidates, cluster);
   }
 
   bool has_faults() const { return faults_ > 0; }
@@ -50,9 +57,9 @@ class Tally {
   // Returns the exit code.
   int finish() const {
     if (as_json_) {
-      show(fmt::format(R"({{"leases":[{}],"findings":[{}],"faults":{},"warnings":{}}})"
+      show(fmt::format(R"({{"leases":[{}],"withoutKeeper":{},"findings":[{}],"faults":{},"warnings":{}}})"
                        "\n",
-                       fmt::join(rows_, ","), fmt::join(findings_, ","), faults_, warnings_));
+                       fmt::join(rows_, ","), candidates_, fmt::join(findings_, ","), faults_, warnings_));
     } else {
       show("\n");
       say(fmt::format("{} fault{}, {} warning{}", faults_, faults_ == 1 ? "" : "s", warnings_,
@@ -65,6 +72,7 @@ class Tally {
  private:
   bool as_json_;
   std::vector<std::string> rows_;
+  std::string candidates_ = "[]";
   std::vector<std::string> findings_;
   int faults_ = 0;
   int warnings_ = 0;
@@ -84,16 +92,22 @@ void learn_from(const NamedLease& lease, const Arguments& arguments, Settings& s
 }
 
 int survey(const Arguments& arguments) {
-  Session session(kube::load_cluster(read_cluster_choice(arguments)));
+  const auto cluster = read_cluster_choice(arguments);
+  Session session(kube::load_cluster(cluster));
+  session.show_progress();
   const auto place = arguments.is_on("all-namespaces") ? "" : session.namespace_name();
   std::vector<NamedLease> leases;
   if (const auto error = list_leases(session, place, leases); !error.empty()) throw std::runtime_error(error);
   find_watched(session, place, leases);
+  keep_elections(leases);
+  auto others = leases;
+  std::erase_if(others, is_served);
   std::erase_if(leases, std::not_fn(is_served));
   count_replicas(session, place, leases);
 
   Tally tally(arguments);
   tally.add_rows(leases);
+  tally.add_candidates(doctor::find_candidates(session, place, others), cluster);
   for (const auto& lease : leases) {
     Settings settings{.lease = lease.name};
     learn_from(lease, arguments, settings);
@@ -119,6 +133,8 @@ int examine(const Arguments& arguments) {
 
   Session own(keeper::load_cluster_for(options));
   Session other(kube::impersonating(own.cluster(), user));
+  own.show_progress();
+  other.show_progress();
   const doctor::Setup setup{options, user.empty() ? own : other, own, read_pod_namespace(arguments, own)};
   Tally tally(arguments);
   tally.add("credentials", check_credentials(setup));

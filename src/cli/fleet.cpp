@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "cli/lease_facts.h"
+#include "cli/pod_facts.h"
 #include "inject/object.h"
 #include "kube/lease_json.h"
 #include "kube/url.h"
@@ -27,32 +30,6 @@ void list_events(Session& session, const std::string& namespace_name, const std:
   session.list(request, on_event);
 }
 
-struct Pod {
-  std::string workload;
-  bool runs = false;
-  int restarts = 0;
-};
-
-Pod read_pod(const Json& pod) {
-  const Json metadata = pod["metadata"];
-  std::string owner = "Pod/" + metadata["name"].text();
-  for (const auto& reference : metadata["ownerReferences"].items()) {
-    if (reference["controller"].boolean() == true)
-      owner = reference["kind"].text() + "/" + reference["name"].text();
-  }
-  // The ReplicaSets of one Deployment differ by this.
-  const auto hash = metadata["labels"]["pod-template-hash"].text();
-  if (owner.ends_with(hash)) owner.resize(owner.size() - hash.size());
-
-  Pod read{.workload = metadata["namespace"].text() + "/" + owner,
-           .runs = pod["status"]["phase"].text() == "Running" && !metadata["deletionTimestamp"]};
-  for (const auto& container : pod["status"]["containerStatuses"].items()) {
-    read.runs &= bool(container["state"]["running"]);
-    read.restarts += static_cast<int>(container["restartCount"].integer().value_or(0));
-  }
-  return read;
-}
-
 bool runs_proxy_mode(const Json& pod) {
   const auto sidecars = pod["spec"]["initContainers"].dump();
   return sidecars.find(R"("--mode=proxy")") != std::string::npos;
@@ -61,7 +38,7 @@ bool runs_proxy_mode(const Json& pod) {
 }  // namespace
 
 Flag all_namespaces_flag() {
-  return {"all-namespaces", "", "", "One row for each Lease that leasekeeper serves", 'A'};
+  return {"all-namespaces", "", "", "One row for each controller's Lease, in every namespace", 'A'};
 }
 
 std::string list_leases(Session& session, const std::string& namespace_name,
@@ -78,7 +55,7 @@ std::string list_leases(Session& session, const std::string& namespace_name,
 std::string list_pods(Session& session, const std::string& namespace_name, const std::string& label,
                       const std::function<void(const Json&)>& on_pod) {
   auto request = list_request("", "pods", namespace_name);
-  request.path += "?labelSelector=" + kube::url_escape(label + "=true");
+  if (!label.empty()) request.path += "?labelSelector=" + kube::url_escape(label + "=true");
   return session.list(request, on_pod);
 }
 
@@ -139,9 +116,22 @@ bool is_served(const NamedLease& lease) {
   return lease.record.annotations.contains(annotation::mode) || !lease.watched_because.empty();
 }
 
+void keep_elections(std::vector<NamedLease>& leases) {
+  std::set<std::string> restart_locks;
+  for (const auto& lease : leases) {
+    if (is_served(lease)) restart_locks.insert(lease.namespace_name + "/" + restart_lock_name(lease.name));
+  }
+  std::erase_if(leases, [&](const NamedLease& lease) {
+    const auto& holder = lease.record.holder;
+    // A node's or an API server's heartbeat is named after its holder.
+    return !is_served(lease) && (holder.empty() || pod_name_in(holder) == lease.name ||
+                                 restart_locks.contains(lease.namespace_name + "/" + lease.name));
+  });
+}
+
 void count_replicas(Session& session, const std::string& namespace_name, std::vector<NamedLease>& leases) {
-  std::map<std::string, Pod, std::less<>> pods;
-  std::map<std::string, int> running;
+  std::map<std::string, PodFacts, std::less<>> pods;
+  std::map<Workload, int> running;
   const auto error = list_pods(session, namespace_name, inject::sidecar_label, [&](const Json& item) {
     const auto& pod = pods[item["metadata"]["namespace"].text() + "/" + item["metadata"]["name"].text()] =
         read_pod(item);

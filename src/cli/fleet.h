@@ -10,7 +10,7 @@ namespace leasekeeper::cli {
 
 Flag all_namespaces_flag();
 
-// Returns what went wrong.
+// These return what went wrong. Pods are those that have the label as "true", or with no label all.
 std::string list_leases(Session& session, const std::string& namespace_name, std::vector<NamedLease>& leases);
 std::string list_pods(Session& session, const std::string& namespace_name, const std::string& label,
                       const std::function<void(const Json&)>& on_pod);
@@ -26,6 +26,9 @@ std::vector<std::string> find_other_verdicts(Session& session, const std::string
 
 // Whether a keeper has ever held it, or watches it.
 bool is_served(const NamedLease& lease);
+
+// Leaves those that are served, and those that a controller with no keeper holds.
+void keep_elections(std::vector<NamedLease>& leases);
 
 // Standbys write nothing, so they are counted among the pods of the holder's workload. A Lease whose holder
 // is no pod that we may list is left as it is.

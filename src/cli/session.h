@@ -25,6 +25,9 @@ class Session {
   const kube::Cluster& cluster() const { return api_.cluster(); }
   const std::string& namespace_name() const { return cluster().namespace_name; }
 
+  // From now on, a run that lasts says on standard error, every few seconds, what it is waiting for.
+  void show_progress();
+
   kube::ApiReply call(const kube::ApiRequest& request);
   kube::ApiReply call_once(kube::ApiRequest request);
   // Page by page. Returns what went wrong.
@@ -39,11 +42,23 @@ class Session {
   template <typename Attempt>
   auto past_throttling(Attempt attempt);
 
+  void report_progress();
+
+  // The call at hand.
+  struct Progress {
+    std::string call;
+    std::size_t listed = 0;  // items on the pages before it
+    int rejections = 0;      // 429s
+  };
+
   Duration call_timeout_;
   Loop loop_;
   kube::ApiClient api_;
   bool interrupted_ = false;
   SignalWatch signals_;
+  Time began_ = now();
+  Progress progress_;
+  Timer progress_timer_{loop_, [this] { report_progress(); }};
 };
 
 // --pod-namespace, for a Lease that is not in its pods' namespace.

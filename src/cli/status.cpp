@@ -68,7 +68,7 @@ class StatusView {
     auto error = list_leases(session_, status_.namespace_name, status_.leases);
     find_watched(session_, where_pods_are(), status_.leases);
     if (error.empty() && status_.namespace_name.empty()) {
-      std::erase_if(status_.leases, std::not_fn(is_served));
+      keep_elections(status_.leases);
       count_replicas(session_, "", status_.leases);
     }
     return error;

@@ -182,7 +182,6 @@ std::string json_members(const NamedLease& named) {
 }
 
 std::string fleet_table(const std::vector<NamedLease>& leases) {
-  if (leases.empty()) return "leasekeeper serves no Lease.\n";
   std::vector<Row> rows;
   for (const auto& named : leases) {
     const auto& lease = named.record;
@@ -204,9 +203,12 @@ std::string fleet_table(const std::vector<NamedLease>& leases) {
 }
 
 std::string as_table(const Status& status) {
-  auto text = status.namespace_name.empty() ? fleet_table(status.leases)
-              : status.leases.empty() ? fmt::format("No Leases in namespace \"{}\".\n", status.namespace_name)
-                                      : lease_table(status.leases);
+  const bool of_all = status.namespace_name.empty();
+  auto text = of_all ? fleet_table(status.leases) : lease_table(status.leases);
+  if (status.leases.empty()) {
+    text = of_all ? "No controller holds a Lease.\n"
+                  : fmt::format("No Leases in namespace \"{}\".\n", status.namespace_name);
+  }
   for (const auto& verdict : status.other_verdicts) text += describe_verdict(verdict);
   if (!status.of_one_lease || status.leases.empty()) return text;
   const auto& lease = status.leases.at(0).record;

@@ -12,7 +12,7 @@ struct NamedLease {
   std::string name;
   LeaseRecord record;
   std::optional<int> standbys;
-  int container_restarts = 0;   // in the holder's pod
+  long container_restarts = 0;  // in the holder's pod
   std::string watched_because;  // if the holder is behind a keeper that does not keep this Lease
 };
 

@@ -151,8 +151,9 @@ TEST_CASE("doctor: it names the priority level, and sees a FlowSchema take effec
 TEST_CASE("doctor: real 429s are a fault" * doctest::timeout(240)) {
   const Site site(shared_api());
   const Throttle throttle(site, Throttle::Scope::all_but_leases);
-  const auto finished = doctor(site);
+  const auto finished = doctor_as_account(site);
   check_says(finished, 1, "API Priority and Fairness rejects this user");
+  CHECK(contains(finished.errors, "selfsubjectaccessreviews; the API server answered 429, so this is try"));
   check_says(finished, 1, "ok       writes");
 }
 

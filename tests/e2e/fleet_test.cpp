@@ -36,23 +36,42 @@ TEST_CASE("observe-only: a controller that is stuck is not restarted") {
   THROUGHOUT(2s, a.runs().size() == 1 && alive(a.runs().at(0).pid()));
 }
 
-// A pod of a Deployment, as a kubelet would report it.
-void create_running_pod(const Site& site, const std::string& name, const std::string& hash, int restarts) {
-  site.api().create(site.path("pods"), fmt::format(R"({{"metadata":{{"name":"{0}",
-      "labels":{{"leasekeeper.io/sidecar":"true","pod-template-hash":"{1}"}},
-      "ownerReferences":[{{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"web-{1}","uid":"u","controller":true}}]}},
-      "spec":{{"serviceAccountName":"controller","containers":[{{"name":"c","image":"c"}}]}}}})",
-                                                   name, hash));
+struct PodShape {
+  std::string owner_kind = "ReplicaSet";
+  std::string owner;
+  std::string labels;  // members of a JSON object
+  int restarts = 0;
+  bool host_network = false;
+};
+
+// As a kubelet would report it.
+void create_pod(const Site& site, const std::string& name, const PodShape& shape) {
+  site.api().create(site.path("pods"),
+                    fmt::format(R"({{"metadata":{{"name":"{}","labels":{{{}}},
+      "ownerReferences":[{{"apiVersion":"apps/v1","kind":"{}","name":"{}","uid":"u","controller":true}}]}},
+      "spec":{{"serviceAccountName":"controller","hostNetwork":{},"containers":[{{"name":"c","image":"c"}}]}}}})",
+                                name, shape.labels, shape.owner_kind, shape.owner, shape.host_network));
   site.api().patch(site.path("pods") + "/" + name + "/status",
                    fmt::format(R"({{"status":{{"phase":"Running","containerStatuses":[
       {{"name":"c","image":"c","imageID":"c","ready":true,"restartCount":{},"state":{{"running":{{}}}}}}]}}}})",
-                               restarts));
+                               shape.restarts));
 }
 
-TEST_CASE("fleet: status -A and doctor -A have a row for each Lease that is served, and miss a standby") {
+// Of the Deployment web, with the sidecar.
+void create_running_pod(const Site& site, const std::string& name, const std::string& hash, int restarts) {
+  create_pod(site, name,
+             {.owner = "web-" + hash,
+              .labels = R"("leasekeeper.io/sidecar":"true","pod-template-hash":")" + hash + "\"",
+              .restarts = restarts});
+}
+
+TEST_CASE("fleet: status -A and doctor -A have a row for each election, and miss a standby") {
   Site site(shared_api());
   const Replica a(site, "a");
   create_lease(site, "not-ours", "somebody", 3600);
+  create_lease(site, "controller-restart", "a_turn", 3600);
+  create_lease(site, "heartbeat", "heartbeat_1", 3600);
+  create_lease(site, "free", "", 1);
   create_running_pod(site, "a", "one", 2);
   a.await_run(1);
   site.await_renewals(2);
@@ -67,7 +86,9 @@ TEST_CASE("fleet: status -A and doctor -A have a row for each Lease that is serv
   };
 
   const auto rows = own_rows(Json::parse(everywhere({"status", "-o", "json"}).output));
-  REQUIRE(rows.size() == 1);
+  REQUIRE(rows.size() == 2);
+  CHECK(rows[1]["name"].text() == "not-ours");
+  CHECK(rows[1]["leasekeeper"].boolean() == false);
   CHECK(rows[0]["holder"].text() == a.identity());
   CHECK(rows[0]["standbys"].integer() == 0);
   CHECK(rows[0]["restarts"].integer() == 3);
@@ -83,6 +104,89 @@ TEST_CASE("fleet: status -A and doctor -A have a row for each Lease that is serv
             .integer() == 1);
   CHECK_FALSE(contains(everywhere({"doctor"}).output, warning));
   check_says(run(command(site, {"status", "-A"})), 1, "in all namespaces");
+}
+
+// Those of `doctor -A` whose first Lease is in the site.
+std::vector<Json> without_keeper(const Site& site, const std::string& token) {
+  auto rows =
+      Json::parse(run(command(site, {"doctor", "-A", "-o", "json"}, token)).output)["withoutKeeper"].items();
+  std::erase_if(rows, [&](const Json& row) {
+    return !row["leases"].items().at(0).text().starts_with(site.name_space() + "/");
+  });
+  return rows;
+}
+
+TEST_CASE("fleet: doctor -A ranks the controllers with no keeper, and gives each a command or a reason") {
+  const Site site(shared_api()), elsewhere(shared_api());
+  const auto& admin = site.api().admin_token();
+  const auto far_pod = elsewhere.name_space() + "-0";
+  site.create_workload("deployments", "shop");
+  create_pod(site, "shop-1", {.owner = "shop-x", .labels = R"("pod-template-hash":"x")", .restarts = 4});
+  create_pod(site, "shop-2", {.owner = "shop-y", .labels = R"("pod-template-hash":"y")", .restarts = 5});
+  create_pod(site, "net-1", {.owner_kind = "DaemonSet", .owner = "net", .restarts = 3, .host_network = true});
+  create_pod(site, "odd-1", {.owner_kind = "StatefulSet", .owner = "$(odd)", .restarts = 2});
+  create_pod(elsewhere, far_pod, {.owner_kind = "StatefulSet", .owner = "far", .restarts = 1});
+  create_running_pod(site, "has-keeper", "one", 20);
+  for (const std::string holder :
+       {"shop-1_a", "shop-1_b", "net-1", "odd-1", far_pod.c_str(), "has-keeper_a", "laptop"})
+    create_lease(site, "of-" + holder.substr(0, holder.find('_')) + holder.back(), holder, 3600);
+  create_lease(site, "abandoned", "gone", 15, "2020-01-01T00:00:00.000000Z");
+  const auto leases = site.api().get(site.leases_path())["items"].dump();
+
+  const auto rows = without_keeper(site, admin);
+  REQUIRE(rows.size() == 5);
+  CHECK(rows[0]["workload"].text() == "Deployment/shop");
+  CHECK(rows[0]["leases"].items().size() == 2);
+  CHECK(rows[0]["restarts"].integer() == 9);
+  CHECK(rows[0]["leaderChanges"].integer() == 7);
+  CHECK(contains(rows[1]["whyNot"].text(), "hostNetwork"));
+  CHECK(contains(rows[2]["whyNot"].text(), "wherever they are made"));
+  CHECK(contains(rows[3]["command"].text(), "patch statefulset far -n " + elsewhere.name_space()));
+  CHECK(contains(rows[4]["whyNot"].text(), "its holder laptop"));
+  for (const auto& row : rows) CHECK(bool(row["command"]) != bool(row["whyNot"]));
+  CHECK(site.api().get(site.leases_path())["items"].dump() == leases);
+
+  // The printed command is run as it is, from a kubeconfig whose path a shell would take apart.
+  const auto kubeconfig = site.api().write_kubeconfig(site.directory() + "/it's $HOME", site.api().url(),
+                                                      admin, site.name_space());
+  const auto finished = run({built("leasekeeper"), "doctor", "--kubeconfig", kubeconfig});
+  check_says(finished, 0, "leasekeeper serves no Lease");
+  check_says(finished, 0, "DaemonSet/net in " + site.name_space() + ": ");
+  for (const auto& line : lines(finished.output)) {
+    if (line.starts_with("  kubectl "))
+      CHECK(run({"sh", "-c", line}, {{"HOME", site.directory()}}).status == 0);
+  }
+  const auto labels =
+      site.api().get(site.path("deployments", "apps") + "/shop")["spec"]["template"]["metadata"]["labels"];
+  CHECK(labels["leasekeeper.io/inject"].text() == "true");
+}
+
+TEST_CASE("fleet: doctor -A makes do with the pods that the caller may list") {
+  Site site(shared_api());
+  const std::string rbac = "/apis/rbac.authorization.k8s.io/v1/";
+  site.api().create(rbac + "clusterroles", fmt::format(R"({{"metadata":{{"name":"{}"}},
+      "rules":[{{"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["list"]}}]}})",
+                                                       site.name_space()));
+  site.api().create(rbac + "clusterrolebindings", fmt::format(R"({{"metadata":{{"name":"{0}"}},
+      "roleRef":{{"kind":"ClusterRole","name":"{0}"}},"subjects":[{{"kind":"User","name":"{1}"}}]}})",
+                                                              site.name_space(), site.user()));
+  create_pod(site, "db-0", {.owner_kind = "StatefulSet", .owner = "db", .restarts = 2});
+  create_lease(site, "db", "db-0", 3600);
+  EVENTUALLY(without_keeper(site, site.token()).size() == 1);
+  CHECK_FALSE(without_keeper(site, site.token()).at(0)["restarts"]);
+  site.grant({"", "pods", {"list"}});
+  CHECK(without_keeper(site, site.token()).at(0)["restarts"].integer() == 2);
+}
+
+TEST_CASE("fleet: a slow doctor says what it waits for, and its JSON stays whole") {
+  const Site site(shared_api());
+  Proxy proxy(site.api().port());
+  proxy.delay_replies(700ms);
+  const auto kubeconfig = site.api().write_kubeconfig(site.directory() + "/slow", proxy.url(),
+                                                      site.api().admin_token(), site.name_space());
+  const auto finished = run({built("leasekeeper"), "doctor", "-A", "-o", "json", "--kubeconfig", kubeconfig});
+  CHECK(contains(finished.errors, "s, waiting for GET /api"));
+  CHECK(Json::parse(finished.output)["withoutKeeper"]);
 }
 
 TEST_CASE("fleet: outside a pod, with POD_NAME and no POD_NAMESPACE, Events are about the Lease") {

@@ -41,6 +41,9 @@ Finding judge_verdict(const std::string& verdict);
 Findings judge_standbys(const NamedLease& lease);
 Findings check_injection(Session& session, const std::string& namespace_name);
 
+// Why the label would not give this pod a keeper. Empty if it would.
+std::string why_left_alone(const Json& pod);
+
 // Dry runs of the keeper's write.
 struct Writes {
   std::vector<Duration> latencies;

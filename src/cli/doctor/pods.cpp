@@ -12,22 +12,26 @@ namespace {
 
 constexpr std::size_t most_findings = 100;
 
-// The policy and inject go by the same rules, and inject says more about why.
 std::string why_not_injected(const Json& pod) {
-  const auto object = fmt::format(R"({{"apiVersion":"v1","kind":"Pod","metadata":{},"spec":{}}})",
-                                  pod["metadata"].dump(), pod["spec"].dump());
-  try {
-    const auto result = inject::transform(
-        object, read_inject_request({inject_command().flags, {}, Arguments::Variables::ignore}));
-    if (result.text == object && !result.notices.empty()) return result.notices.front();
-  } catch (const inject::Error& error) {
-    return fmt::format("use `leasekeeper inject` instead, which says: {}", error.what());
-  }
+  if (auto why = why_left_alone(pod); !why.empty()) return why;
   return pod["metadata"]["annotations"][inject::skipped_annotation].string().value_or(
       "install the chart with injector.enabled, and make the pod again");
 }
 
 }  // namespace
+
+// The policy and inject go by the same rules, and inject says more about why.
+std::string why_left_alone(const Json& pod) {
+  const auto object = fmt::format(R"({{"apiVersion":"v1","kind":"Pod","metadata":{},"spec":{}}})",
+                                  pod["metadata"].dump(), pod["spec"].dump());
+  try {
+    const auto result = inject::transform(
+        object, read_inject_request({inject_command().flags, {}, Arguments::Variables::ignore}));
+    return result.text == object && !result.notices.empty() ? result.notices.front() : "";
+  } catch (const inject::Error& error) {
+    return fmt::format("use `leasekeeper inject` instead, which says: {}", error.what());
+  }
+}
 
 Findings judge_standbys(const NamedLease& lease) {
   if (lease.standbys != 0) return {};
