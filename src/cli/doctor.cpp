@@ -15,20 +15,20 @@
 namespace leasekeeper::cli {
 namespace {
 
-using doctor::Verdict;
+using doctor::Grade;
 
 // Prints findings as they come, since a slow server is one of the reasons to be here. JSON comes at the end.
 class Tally {
  public:
   explicit Tally(const Arguments& arguments) : as_json_(arguments.text("output") == "json") {}
 
-  void add(std::string_view check, const doctor::Findings& findings) {
+  void add(std::string_view check, const doctor::Diagnoses& findings) {
     static const std::array<Cell, 3> labels{
         {{"ok", Colour::green}, {"warning", Colour::yellow}, {"fault", Colour::red}}};
     for (const auto& finding : findings) {
-      faults_ += finding.verdict == Verdict::fault ? 1 : 0;
-      warnings_ += finding.verdict == Verdict::warning ? 1 : 0;
-      const auto& [verdict, colour] = labels.at(static_cast<std::size_t>(finding.verdict));
+      faults_ += finding.grade == Grade::fault ? 1 : 0;
+      warnings_ += finding.grade == Grade::warning ? 1 : 0;
+      const auto& [verdict, colour] = labels.at(static_cast<std::size_t>(finding.grade));
       if (as_json_) {
         findings_.push_back(fmt::format(R"({{"check":{},"verdict":"{}","text":{},"remedy":{}}})",
                                         json_quote(check), verdict, json_quote(finding.text),
@@ -112,12 +112,12 @@ int survey(const Arguments& arguments) {
     Settings settings{.lease = lease.name};
     learn_from(lease, arguments, settings);
     for (auto findings : {doctor::judge_lease(lease, settings), doctor::judge_standbys(lease)}) {
-      std::erase_if(findings, [](const doctor::Finding& finding) { return finding.verdict == Verdict::ok; });
+      std::erase_if(findings, [](const doctor::Diagnosis& finding) { return finding.grade == Grade::ok; });
       tally.add(LeaseName{lease.namespace_name, lease.name}.text(), findings);
     }
   }
-  for (const auto& verdict : find_other_verdicts(session, place, leases))
-    tally.add("verdicts", {doctor::judge_verdict(verdict)});
+  for (const auto& note : find_other_findings(session, place, leases))
+    tally.add("verdicts", {doctor::judge_finding(note)});
   tally.add("injection", doctor::check_injection(session, place));
   return tally.finish();
 }

@@ -30,6 +30,12 @@ void list_events(Session& session, const std::string& namespace_name, const std:
   session.list(request, on_event);
 }
 
+Annotations facts_of(const Json& event) {
+  Annotations facts;
+  for (const auto& [key, value] : event["metadata"]["annotations"].members()) facts[key] = value.text();
+  return facts;
+}
+
 bool runs_proxy_mode(const Json& pod) {
   const auto sidecars = pod["spec"]["initContainers"].dump();
   return sidecars.find(R"("--mode=proxy")") != std::string::npos;
@@ -77,39 +83,33 @@ void find_watched(Session& session, const std::string& pod_namespace, std::vecto
   });
 
   list_events(session, pod_namespace, "Watching", [&](const Json& event) {
-    const auto message = event["message"].text();
-    constexpr std::string_view before_reason = " is only watched, because ",
-                               before_holder = "; its holder is ";
-    const auto reason = message.find(before_reason), holder = message.find(before_holder);
-    if (reason >= holder || holder == std::string::npos) return;
-    const auto [first, last] = by_holder.equal_range(message.substr(holder + before_holder.size()));
+    auto facts = facts_of(event);
+    const auto [first, last] = by_holder.equal_range(facts[annotation::reported_by]);
     for (auto one = first; one != last; ++one) {
       auto& lease = *one->second;
-      if (std::string_view(message).substr(0, reason).ends_with(" " + lease.namespace_name + "/" +
-                                                                lease.name))
-        lease.watched_because = message.substr(0, holder).substr(reason + before_reason.size());
+      if (facts[annotation::lease] != lease.namespace_name + "/" + lease.name) continue;
+      lease.watched_because = facts[annotation::kept_because];
+      lease.watched_for = keeping_reason_named(facts[annotation::keeping]);
     }
   });
 }
 
-std::vector<std::string> find_other_verdicts(Session& session, const std::string& pod_namespace,
+std::vector<FindingNote> find_other_findings(Session& session, const std::string& pod_namespace,
                                              const std::vector<NamedLease>& leases) {
-  std::map<std::string, StuckNote> last;
-  list_events(session, pod_namespace, "Stuck", [&](const Json& event) {
-    const Json pod = event["involvedObject"];
-    if (pod["kind"].text() != "Pod") return;
-    StuckNote note{event["lastTimestamp"].text(), pod["namespace"].text() + "/" + pod["name"].text(),
-                   event["message"].text()};
-    if (auto& known = last[note.replica]; known.time <= note.time) known = std::move(note);
-  });
+  std::map<std::string, FindingNote> last;
+  for (const auto kind : {Decision::Kind::stuck, Decision::Kind::suspected}) {
+    list_events(session, pod_namespace, std::string(name(kind)), [&](const Json& event) {
+      auto note = recent_finding(facts_of(event));
+      if (note && last[note->replica].time <= note->time) last[note->replica] = *note;
+    });
+  }
   for (const auto& lease : leases) {
-    if (const auto note = stuck_note(lease.record); !recent_verdict(note).empty()) last.erase(note.replica);
+    if (const auto note = recent_finding(lease.record.annotations)) last.erase(note->replica);
   }
-  std::vector<std::string> verdicts;
-  for (const auto& [pod, note] : last) {
-    if (auto verdict = recent_verdict(note); !verdict.empty()) verdicts.push_back(std::move(verdict));
-  }
-  return verdicts;
+  std::vector<FindingNote> findings;
+  findings.reserve(last.size());
+  for (auto& [replica, note] : last) findings.push_back(std::move(note));
+  return findings;
 }
 
 bool is_served(const NamedLease& lease) {

@@ -19,9 +19,9 @@ std::string list_pods(Session& session, const std::string& namespace_name, const
 // with the sidecar. What may not be listed tells nothing.
 void find_watched(Session& session, const std::string& pod_namespace, std::vector<NamedLease>& leases);
 
-// A controller with no election has no Lease to note a verdict on, so these come from Events. In words, and
-// the last for each pod that none of the Leases names.
-std::vector<std::string> find_other_verdicts(Session& session, const std::string& pod_namespace,
+// A controller with no election has no Lease to note a finding on, and a suspicion is noted on none, so these
+// come from Events: the last for each pod that none of the Leases names.
+std::vector<FindingNote> find_other_findings(Session& session, const std::string& pod_namespace,
                                              const std::vector<NamedLease>& leases);
 
 // Whether a keeper has ever held it, or watches it.

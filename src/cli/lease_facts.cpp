@@ -51,14 +51,14 @@ Failures recent_failures(const LeaseRecord& lease) {
   return age_of(failures.last).value_or(failure_memory) < failure_memory ? failures : Failures{};
 }
 
-StuckNote stuck_note(const LeaseRecord& lease) {
-  return StuckNote::parse(lease.annotation_value(annotation::stuck));
+std::optional<FindingNote> recent_finding(const Annotations& annotations) {
+  auto note = FindingNote::read(annotations);
+  return note && age_of(note->time).value_or(FindingNote::memory) < FindingNote::memory ? note : std::nullopt;
 }
 
-std::string recent_verdict(const StuckNote& note) {
-  const auto age = age_of(note.time).value_or(StuckNote::memory);
-  if (age >= StuckNote::memory) return "";
-  return "the controller in " + note.replica + " was found stuck " + format_age(age) +
+std::string describe(const FindingNote& note) {
+  const auto* what = note.certainty == name(Certainty::suspicion) ? " was suspected " : " was found stuck ";
+  return "the controller in " + note.replica + what + format_age(age_of(note.time).value_or(0s)) +
          " ago: " + note.evidence;
 }
 

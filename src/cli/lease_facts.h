@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "core/reporting/finding_note.h"
 #include "core/reporting/problem.h"
 
 // What an onlooker can tell from a Lease. Ages compare another machine's clock with this one's, so they are
@@ -30,10 +31,9 @@ bool blocks_standbys(const LeaseRecord& lease, const Timings& timings);
 // A count of zero if no controller has failed of late.
 Failures recent_failures(const LeaseRecord& lease);
 
-// The last verdict on any of its replicas.
-StuckNote stuck_note(const LeaseRecord& lease);
-// In words; empty if there has been none of late.
-std::string recent_verdict(const StuckNote& note);
+// The last finding on any of its replicas, if that was of late.
+std::optional<FindingNote> recent_finding(const Annotations& annotations);
+std::string describe(const FindingNote& note);
 
 // When the pause that stands on it ends; empty if none does.
 std::string paused_until(const LeaseRecord& lease);

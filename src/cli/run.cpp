@@ -38,8 +38,7 @@ int run(const Arguments& arguments) {
   if (options.command.empty() && options.share.empty() && options.attach.empty()) {
     throw UsageError("no controller: give -- COMMAND, --share DIR or --attach NAME");
   }
-  if (options.settings.policy().answers_election && options.share.empty() &&
-      options.write_kubeconfig.empty()) {
+  if (options.settings.policy().has_relay && options.share.empty() && options.write_kubeconfig.empty()) {
     throw UsageError("--mode proxy needs --write-kubeconfig FILE, which leads the command to the relay");
   }
   std::signal(SIGPIPE, SIG_IGN);

@@ -36,7 +36,7 @@ Timings read_timings(const Arguments& arguments) {
   Timings timings{.lease_duration = arguments.duration("lease-duration"),
                   .renew_deadline = arguments.duration("renew-deadline"),
                   .retry_period = read_interval(arguments, "retry-period")};
-  const bool is_proxied = policy_of(read_mode(arguments)).answers_election;
+  const bool is_proxied = policy_of(read_mode(arguments)).has_relay;
   if (is_proxied) {
     // Until the controller has stated its duration, what is not given is made to fit what is.
     const auto given = read_given_timings(arguments);
@@ -114,7 +114,7 @@ ProbeTiming read_probe_timing(const Arguments& arguments, const std::string& pro
 }
 
 Settings read_settings(const Arguments& arguments) {
-  const bool needs_lease = !policy_of(read_mode(arguments)).answers_election;
+  const bool needs_lease = !policy_of(read_mode(arguments)).has_relay;
   Settings settings{.lease = needs_lease || arguments.given("lease") ? read_lease_name(arguments) : "",
                     .given_namespace = arguments.text("namespace"),
                     .identity = read_identity(arguments),
@@ -146,10 +146,7 @@ Settings read_settings(const Arguments& arguments) {
   settings.pause_on_pressure = arguments.is_on("pause-on-pressure");
   settings.slow_latency = read_interval(arguments, "slow-latency");
   settings.probe_interval = read_interval(arguments, "probe-interval");
-  settings.drain_time = arguments.given("drain-time")
-                            ? arguments.duration("drain-time")
-                            : Duration(settings.policy().rolling_restarts ? 5s : 0s);
-  if (arguments.given("drain-time")) settings.turn_drain_time = settings.drain_time;
+  if (arguments.given("drain-time")) settings.drain_time = arguments.duration("drain-time");
   settings.stuck_after = arguments.duration("stuck-after");
   if (settings.stuck_after > 0s && settings.stuck_after < shortest_stuck_after)
     arguments.reject("stuck-after", "make it at least " + format_duration(shortest_stuck_after) + ", or 0");
@@ -215,7 +212,7 @@ keeper::ListenAddress read_proxy_address(const Arguments& arguments) {
 }
 
 void check_proxy_flags(const Arguments& arguments, const Settings& settings) {
-  if (!settings.policy().answers_election) {
+  if (!settings.policy().has_relay) {
     for (const auto* flag : {"proxy-listen", "write-kubeconfig", "hook", "observe-only", "fail-open",
                              "stuck-after", "found-metrics-url"}) {
       if (arguments.given(flag)) arguments.reject(flag, "it needs --mode proxy");

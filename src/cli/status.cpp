@@ -96,7 +96,7 @@ class StatusView {
     if (status_.of_one_lease) {
       fetch_events();
     } else if (!as_json_) {
-      status_.other_verdicts = find_other_verdicts(session_, where_pods_are(), status_.leases);
+      status_.other_findings = find_other_findings(session_, where_pods_are(), status_.leases);
     }
     return as_json_ ? as_json(status_) : as_table(status_);
   }

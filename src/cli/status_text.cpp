@@ -30,7 +30,7 @@ Cell notes(const NamedLease& named) {
   if (const int count = recent_failures(lease).count; count > 0) {
     parts.push_back(count == 1 ? "failed once" : fmt::format("failed {} times", count));
   }
-  if (!recent_verdict(stuck_note(lease)).empty()) parts.emplace_back("found stuck");
+  if (recent_finding(lease.annotations)) parts.emplace_back("found stuck");
   for (const auto& name : pending_requests(lease)) parts.push_back(name + " requested");
   const auto colour = looks_expired(lease) ? Colour::red : parts.empty() ? Colour::none : Colour::yellow;
   if (!lease.holder.empty() && !held_by_leasekeeper(lease))
@@ -94,17 +94,19 @@ std::string keeping_json(const NamedLease& named) {
   const auto why = named.watched_because.empty() ? reported(named.record, annotation::kept_because)
                                                  : named.watched_because;
   const auto timings = recorded_timings(named.record);
-  return fmt::format(R"("state":{},"why":{},"renewDeadlineSeconds":{},"retryPeriodSeconds":{})",
+  const auto reason =
+      named.watched_for ? std::string(name(*named.watched_for)) : reported(named.record, annotation::keeping);
+  return fmt::format(R"("state":{},"reason":{},"why":{},"renewDeadlineSeconds":{},"retryPeriodSeconds":{})",
                      why.empty()                     ? "null"
                      : named.watched_because.empty() ? R"("kept")"
                                                      : R"("watched")",
-                     why.empty() ? "null" : json_quote(why),
+                     reason.empty() ? "null" : json_quote(reason), why.empty() ? "null" : json_quote(why),
                      timings ? fmt::format("{:.3f}", to_seconds(timings->renew_deadline)) : "null",
                      timings ? fmt::format("{:.3f}", to_seconds(timings->retry_period)) : "null");
 }
 
-std::string describe_verdict(const std::string& verdict) {
-  return verdict.empty() ? "" : "\n" + paint({"Last verdict: " + verdict, Colour::yellow}) + "\n";
+std::string describe_finding(const std::optional<FindingNote>& note) {
+  return note ? "\n" + paint({"Last verdict: " + describe(*note), Colour::yellow}) + "\n" : "";
 }
 
 std::string lease_table(const std::vector<NamedLease>& leases) {
@@ -161,15 +163,26 @@ std::string request_json(const Json& request) {
                      or_null(request["time"].text()));
 }
 
+std::string finding_json(const std::optional<FindingNote>& note) {
+  if (!note) return "null";
+  return fmt::format(
+      R"({{"time":{},"replica":{},"evidence":{},"kind":{},"certainty":{},"subject":{},"seconds":{}}})",
+      json_quote(note->time), json_quote(note->replica), json_quote(note->evidence), or_null(note->kind),
+      or_null(note->certainty), or_null(note->subject),
+      note->kind.empty() ? "null" : std::to_string(note->seconds));
+}
+
 }  // namespace
 
 std::string json_members(const NamedLease& named) {
   const auto& lease = named.record;
   const auto age = age_of(lease.renew_time);
+  const auto note = recent_finding(lease.annotations);
   return fmt::format(
       R"("namespace":{},"name":{},"holder":{},"term":{},"durationSeconds":{},"renewTime":{},"ageSeconds":{},)"
       R"("expired":{},"leasekeeper":{},"mode":{},"controller":{},"pressure":{},"pausedUntil":{},"requests":{},)"
-      R"("longWait":{},"failures":{},"standbys":{},"restarts":{},"version":{},"lastRequest":{},"lastVerdict":{},{})",
+      R"("longWait":{},"failures":{},"standbys":{},"restarts":{},"version":{},"lastRequest":{},"lastVerdict":{},)"
+      R"("finding":{},{})",
       json_quote(named.namespace_name), json_quote(named.name), or_null(lease.holder), lease.term,
       lease.duration / 1s, or_null(lease.renew_time), age ? fmt::format("{:.3f}", to_seconds(*age)) : "null",
       looks_expired(lease), held_by_leasekeeper(lease) || !named.watched_because.empty(),
@@ -178,7 +191,8 @@ std::string json_members(const NamedLease& named) {
       json_array(pending_requests(lease), json_quote), blocks_standbys(lease, timings_of(lease)),
       recent_failures(lease).count, named.standbys ? std::to_string(*named.standbys) : "null",
       restarts(named).empty() ? "null" : restarts(named), or_null(reported(lease, annotation::version)),
-      request_json(last_request(lease)), or_null(recent_verdict(stuck_note(lease))), keeping_json(named));
+      request_json(last_request(lease)), or_null(note ? describe(*note) : ""), finding_json(note),
+      keeping_json(named));
 }
 
 std::string fleet_table(const std::vector<NamedLease>& leases) {
@@ -209,7 +223,7 @@ std::string as_table(const Status& status) {
     text = of_all ? "No controller holds a Lease.\n"
                   : fmt::format("No Leases in namespace \"{}\".\n", status.namespace_name);
   }
-  for (const auto& verdict : status.other_verdicts) text += describe_verdict(verdict);
+  for (const auto& note : status.other_findings) text += describe_finding(note);
   if (!status.of_one_lease || status.leases.empty()) return text;
   const auto& lease = status.leases.at(0).record;
   if (blocks_standbys(lease, timings_of(lease))) {
@@ -219,7 +233,7 @@ std::string as_table(const Status& status) {
                    Colour::red}) +
             "\n";
   }
-  return text + describe_keeping(status.leases.at(0)) + describe_verdict(recent_verdict(stuck_note(lease))) +
+  return text + describe_keeping(status.leases.at(0)) + describe_finding(recent_finding(lease.annotations)) +
          describe_last_request(lease) + "\n" + event_table(status);
 }
 

@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/lease.h"
+#include "core/proxy/keeping_reason.h"
+#include "core/reporting/finding_note.h"
 
 namespace leasekeeper::cli {
 
@@ -14,6 +15,7 @@ struct NamedLease {
   std::optional<int> standbys;
   long container_restarts = 0;  // in the holder's pod
   std::string watched_because;  // if the holder is behind a keeper that does not keep this Lease
+  std::optional<KeepingReason> watched_for;
 };
 
 struct PastEvent {
@@ -30,7 +32,7 @@ struct Status {
   std::string namespace_name;  // empty: all
   bool of_one_lease = false;   // only then are there Events
   std::vector<NamedLease> leases;
-  std::vector<std::string> other_verdicts;  // that none of those Leases shows
+  std::vector<FindingNote> other_findings;  // that none of those Leases shows
   std::vector<PastEvent> events;
   std::string events_error;
 };

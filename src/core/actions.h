@@ -14,6 +14,7 @@ enum class Target {
   restart_lock,  // the Lease <lease>-restart
   own_lease,     // --watch-lease
   version,       // GET /version
+  readiness,     // GET /readyz
 };
 
 // A request to the API server.
@@ -34,10 +35,18 @@ struct Watch {
   LeaseName lease;  // as in Call
 };
 
-// Asks the API server whether a collection exists, and when it last changed.
+// Asks the API server, with the pod's rights, about something that the controller has asked for.
 struct Look {
+  enum class For {
+    changes,   // whether a collection exists, and when it last changed
+    revision,  // the same, but only for its version by a consistent read
+    watch,     // whether it may be watched
+    document,  // whether the path is served
+  };
+
   CallId id = 0;
   std::string collection;  // as in WatchNote
+  For what = For::changes;
 };
 
 // A request to the controller.
@@ -97,7 +106,20 @@ struct EndWatch {
   std::uint64_t call = 0;  // as in WatchNote
 };
 
-using Action = std::variant<Call, Watch, Probe, Cancel, DesiredState, Decision, Evict, Exit, Respond,
-                            WriteGate, CheckConnections, ServerAway, LeaseMemory, Look, EndWatch>;
+// etcd has gone back in time. Every watch is ended, and the next is told that its version has expired unless
+// it follows a fresh list.
+struct Relist {};
+
+// While a process starts, a read that cannot be sent waits for up to `limit`, as if the server were slow.
+struct HoldReads {
+  Duration limit{};  // zero: it is not starting
+};
+
+// The API server is ready for those that wait.
+struct ReleaseReads {};
+
+using Action =
+    std::variant<Call, Watch, Probe, Cancel, DesiredState, Decision, Evict, Exit, Respond, WriteGate,
+                 CheckConnections, ServerAway, LeaseMemory, Look, EndWatch, Relist, HoldReads, ReleaseReads>;
 
 }  // namespace leasekeeper

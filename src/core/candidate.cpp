@@ -15,8 +15,7 @@ Candidate::Candidate(const Settings& settings, LeaseName lease, Election::Annota
         return annotations;
       }) {}
 
-std::optional<LeaseCalls::Pending> Candidate::on_answer(Step& step, const Answer& answer,
-                                                        Pressure& pressure) {
+void Candidate::on_answer(Step& step, const Answer& answer, Pressure& pressure) {
   const auto call = calls.finish(step, answer);
   if (call) {
     if (&calls == &pressure.calls()) pressure.on_lease_call(step.now, call->sent, answer.reply.outcome);
@@ -24,12 +23,11 @@ std::optional<LeaseCalls::Pending> Candidate::on_answer(Step& step, const Answer
   } else {
     election.on_watch_end(step, answer);
   }
-  return call;
 }
 
 void Candidate::take_requests(Step& step, Supervisor& supervisor) {
   const auto request = requests.advance(step, election.view().record(), election.term());
-  if (request == Requests::Kind::restart) supervisor.request_restart(step.now);
+  if (request == Requests::Kind::restart) supervisor.restarter.request(step.now);
   if (request == Requests::Kind::step_down) supervisor.step_down(step);
 }
 

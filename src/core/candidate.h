@@ -21,8 +21,7 @@ struct Candidate {
   Candidate(const Candidate&) = delete;
   Candidate& operator=(const Candidate&) = delete;
 
-  // Gives the call that the answer ends, if that was one on this Lease.
-  std::optional<LeaseCalls::Pending> on_answer(Step& step, const Answer& answer, Pressure& pressure);
+  void on_answer(Step& step, const Answer& answer, Pressure& pressure);
   void take_requests(Step& step, Supervisor& supervisor);
 
   // A restarted keeper leaves a pause standing until it has read the Lease, which may ask for it.

@@ -32,16 +32,20 @@ struct WatchEvent {
 };
 
 struct ControllerMetrics {
-  struct Backlog {  // a work queue that has items waiting, and a busy worker
+  struct WorkQueue {
     std::string name;
-    double finished = 0;  // items, ever
+    double finished = 0;    // items, ever
+    double waiting = 0;     // items
+    double longest = 0;     // seconds, for which its oldest item has been worked on
+    double unfinished = 0;  // the same, summed over its workers
+    double workers = 0;     // zero: the page does not say
   };
 
   double throttled_requests = 0;
   Duration longest_work_item{};
   bool has_work_queues = true;
   bool campaigns = false;  // it has an elector of its own for our Lease
-  std::vector<Backlog> backlogs;
+  std::vector<WorkQueue> busy_queues;
 };
 
 // Ends every Probe that is not cancelled.
@@ -77,8 +81,9 @@ struct LeaseRequest {
   RequestId id;
   LeaseName lease;
   std::optional<Write> write;
-  Duration timeout{};         // zero: not given
-  bool from_elector = false;  // its User-Agent ends in /leader-election
+  Duration timeout{};          // zero: not given
+  bool from_elector = false;   // its User-Agent ends in /leader-election
+  bool may_be_cached = false;  // a read that names a resourceVersion
 };
 
 // The client has left without waiting for the Respond.
@@ -103,6 +108,9 @@ struct RelayTraffic {
   int requests = 0;
   bool throttled = false;
   Duration slowest_get{};
+  bool writes = false;      // One other than of a Lease has been made, or is under way.
+  bool answered = false;    // The API server has replied to a request.
+  bool reads_wait = false;  // as HoldReads asks
 };
 
 // A Lease has been written with another token than the pod's, or in another user's name.
@@ -111,11 +119,13 @@ struct StrangersWrite {
   Time held_until;  // `long_ago` if it has no holder, or does not expire
 };
 
-// A moment in one of the controller's lists or watches of a collection. A watch of one object has none.
+// A moment in one of the controller's lists or watches of a collection, or in a call that asks whether an API
+// is there, which counts as a list. A watch of one object has none.
 struct WatchNote {
   enum class Kind {
     lists,
     watches,
+    opened,  // the watch has its 200
     unread,  // events wait, and the client takes none
     read,    // it does again
     // Each call ends in one of these.
@@ -133,6 +143,16 @@ struct WatchNote {
   Duration lasted{};        // since the reply began
   std::uint64_t bytes = 0;  // of the reply
   bool by_informer = false;
+  bool is_watch = true;
+  bool is_discovery = false;
+  int status = 0;
+  std::uint64_t version = 0;  // the resourceVersion that it asked for; zero: none, or no number
+  std::size_t position = 0;   // a digest of that and of any `continue`; zero: it has neither
+  bool is_gone = false;       // The API server does not have that version, or does not have it yet.
+  Duration waited{};          // for the reply to begin
+
+  bool begins() const { return kind == Kind::lists || kind == Kind::watches; }
+  bool ends() const { return kind >= Kind::listed; }
 };
 
 // The API server's replies to a token that was the pod's, and is no longer.
@@ -151,8 +171,10 @@ struct RelayNotes {
 struct CollectionSeen {
   CallId id = 0;
   Outcome outcome = Outcome::failed;
-  std::string last_change;  // RFC 3339; empty if there is no object
-  std::size_t digest = 0;   // of the objects' versions
+  std::string last_change;          // RFC 3339; empty if there is no object
+  std::size_t digest = 0;           // of the objects' versions
+  std::uint64_t version = 0;        // of the list; zero: no number
+  std::uint64_t newest_object = 0;  // its version
 };
 
 // What has been seen of one program when it could not renew a Lease.

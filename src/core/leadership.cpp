@@ -17,7 +17,7 @@ Annotations Leadership::report(const Step& step, const std::optional<LeaseRecord
   annotations[annotation::pod] = settings.pod;
   if (settings.pod.empty()) annotations.erase(annotation::pod);
   for (const auto* key : {annotation::revision, annotation::other_leases, annotation::kept_because,
-                          annotation::keeper, annotation::deleting})
+                          annotation::keeping, annotation::keeper, annotation::deleting})
     annotations.erase(key);
   return annotations;
 }

@@ -14,7 +14,7 @@ class Leadership {
   struct Parts {
     Settings& settings;
     Pressure& pressure;
-    const Checks& checks;
+    Findings& findings;
     Supervisor& supervisor;
     const ShimLink& shim;
   };

@@ -41,7 +41,8 @@ inline constexpr const char* pod = "leasekeeper.io/pod";  // NAMESPACE/NAME
 inline constexpr const char* revision = "leasekeeper.io/revision";
 inline constexpr const char* other_leases =
     "leasekeeper.io/other-leases";  // only watched, with spaces between
-inline constexpr const char* kept_because = "leasekeeper.io/kept-because";  // in proxy mode
+inline constexpr const char* kept_because = "leasekeeper.io/kept-because";  // in proxy mode, in words
+inline constexpr const char* keeping = "leasekeeper.io/keeping";  // the same, as the name of a KeepingReason
 // "<term>:<the keeper's own name>", in proxy mode, where the holder's name may not tell one replica from
 // another.
 inline constexpr const char* keeper = "leasekeeper.io/keeper";
@@ -63,10 +64,14 @@ inline constexpr const char* deleting = "leasekeeper.io/deleting";
 // that names no program is not believed.
 inline constexpr const char* exits_on_loss = "leasekeeper.io/exits-on-loss";
 
-// "<time> <identity>" of the replica whose turn it is to restart, and the last verdict as a StuckNote. Any
-// replica writes these two, whoever holds the Lease.
+// "<time> <identity>" of the replica whose turn it is to restart, and the last FindingNote, in words and as
+// data. Any replica writes these three, whoever holds the Lease.
 inline constexpr const char* restarting = "leasekeeper.io/restarting";
 inline constexpr const char* stuck = "leasekeeper.io/stuck";
+inline constexpr const char* finding = "leasekeeper.io/finding";
+
+// NAMESPACE/NAME, on an Event. There `reported_by`, `keeping` and `kept_because` are about that Lease.
+inline constexpr const char* lease = "leasekeeper.io/lease";
 
 // The standby that goes first at the next handover. The others hang back.
 inline constexpr const char* next = "leasekeeper.io/next";

@@ -36,7 +36,7 @@ Supervisor::Situation OwnElection::prepare(Step& step) {
                  .identity = identity(),
                  .leads = term().has_value(),
                  .running = report.state == ControllerState::running && parts_.pressure.api_works(step.now),
-                 .ready = parts_.checks.ready(),
+                 .ready = parts_.findings.seen().probes.ready(),
                  .recent_failures = supervisor.budget().recent_failures(step.now)})) {
     supervisor.yield();
   }

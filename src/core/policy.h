@@ -21,8 +21,15 @@ struct Policy {
   bool ready_without_controller;
   // Planned restarts go one replica at a time, under a lock, and one follows a long outage.
   bool rolling_restarts;
-  // The controller holds its own election through the relay, and the keeper answers it.
-  bool answers_election;
+  // The controller's calls pass through the keeper, its own election among them.
+  bool has_relay;
+  // A holder that a Lease names was put there by its own elector, and need not wait for the expiry.
+  bool trusts_own_name;
+  // It behaves towards rivals and load balancers as the controller's own elector would: it tries no more
+  // often, and gives a holder that was cut off no more time.
+  bool paces_like_stock;
+
+  bool runs_as_standby() const { return needs_permit && !only_leader_runs; }
 };
 
 constexpr Policy policy_of(Mode mode) {
@@ -32,7 +39,12 @@ constexpr Policy policy_of(Mode mode) {
               .needs_permit = true,
               .signals_whole_tree = true,
               .ready_without_controller = true};
-    case Mode::proxy: return {.needs_permit = true, .signals_whole_tree = true, .answers_election = true};
+    case Mode::proxy:
+      return {.needs_permit = true,
+              .signals_whole_tree = true,
+              .has_relay = true,
+              .trusts_own_name = true,
+              .paces_like_stock = true};
     case Mode::always_on: return {.rolling_restarts = true};
   }
   return {};

@@ -9,8 +9,8 @@ namespace leasekeeper {
 
 Replica::Replica(Settings settings, Calendar calendar, std::uint32_t seed)
     : settings_(std::move(settings)), step_(std::move(calendar), seed) {
-  const Leadership::Parts parts{settings_, pressure_, checks_, supervisor_, shim_};
-  if (settings_.policy().answers_election) {
+  const Leadership::Parts parts{settings_, pressure_, findings_, supervisor_, shim_};
+  if (settings_.policy().has_relay) {
     leadership_ = std::make_unique<ProxiedLeases>(parts, step_);
   } else {
     leadership_ = std::make_unique<OwnElection>(parts, step_);
@@ -21,7 +21,7 @@ const std::vector<Action>& Replica::step(Time now, const Event& event) {
   step_.begin(now);
   step_.actions.clear();
   leadership_->on(step_, event);
-  verdicts_.on(step_, event);
+  findings_.on(step_, event);
   std::visit([this](const auto& happened) { on(happened); }, event);
   advance();
   return step_.actions;
@@ -38,9 +38,12 @@ void Replica::on(const Shutdown&) {
 
 void Replica::on(const Answer& answer) {
   pressure_.on_answer(step_, answer);
-  checks_.on_answer(step_, answer);
-  lock_.on_answer(step_, answer);
   turn_.on_answer(step_, answer);
+  post_.on_answer(step_, answer);
+}
+
+void Replica::on(const RelayTraffic& traffic) {
+  if (traffic.writes) supervisor_.restarter.on_write(step_.now);
 }
 
 void Replica::on(const Report& report) {
@@ -62,16 +65,15 @@ void Replica::on(const ShimLost&) {
 
 void Replica::advance() {
   pressure_.advance(step_, term() || !settings_.policy().only_leader_runs);
-  checks_.advance(step_, shim_.report(), supervisor_.shedding_load());
+  findings_.observe(step_, supervisor_.sheds_load());
 
   DesiredState desired;
   const auto situation = leadership_->prepare(step_);
-  verdicts_.advance(step_, shim_.report(), *leadership_);
+  findings_.advance(step_, *leadership_);
   supervisor_.advance(step_, situation, desired);
   leadership_->advance(step_, desired);
-  lock_.advance(step_, supervisor_.wants_lock(), leadership_->identity());
-  if (!settings_.observe_only)
-    turn_.advance(step_, supervisor_.need_for_turn(), verdicts_.shared_lease(), verdicts_.finding());
+  post_.advance(step_, supervisor_.restarter.has_cause());
+  turn_.advance(step_, supervisor_.restarter.need_for_turn(), findings_.context().shared_lease);
   shim_.send(step_, std::move(desired));
   announce_problems();
   if (leave_by_) finish_if_done();

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/leadership.h"
+#include "core/reporting/finding_post.h"
 
 namespace leasekeeper {
 
@@ -26,7 +27,7 @@ class Replica {
  private:
   void on(const Shutdown&);
   void on(const Answer& answer);
-  void on(const ProbeResult& result) { checks_.on_result(step_, result); }
+  void on(const RelayTraffic& traffic);
   void on(const Report& report);
   void on(const ShimLost&);
   void on(const auto& /*for_the_leadership_alone*/) {}
@@ -42,12 +43,11 @@ class Replica {
   Settings settings_;  // in proxy mode the timings follow the main Lease
   Step step_;
   Pressure pressure_{settings_};
-  Checks checks_{settings_, pressure_};
-  RestartLock lock_{settings_};
-  Verdicts verdicts_{settings_, pressure_};
-  RestartTurn turn_{settings_};
-  Supervisor supervisor_{settings_, pressure_, checks_, verdicts_, lock_, turn_};
   ShimLink shim_{settings_};
+  Turn turn_{settings_};
+  Findings findings_{settings_, pressure_, shim_, turn_};
+  FindingPost post_{findings_};
+  Supervisor supervisor_{settings_, pressure_, findings_};
   std::unique_ptr<Leadership> leadership_;
 
   std::map<Problem::Reason, std::string> announced_;

@@ -134,9 +134,8 @@ struct Settings {
   bool pause_on_pressure = false;
   Duration slow_latency = 1s;
   Duration probe_interval = 10s;
-  Duration drain_time = 0s;
-  Duration turn_drain_time = 5s;  // the same flag, before a restart for a verdict
-  Duration stuck_after = 5min;    // 0: no verdicts
+  std::optional<Duration> drain_time;
+  Duration stuck_after = 5min;  // 0: nothing is looked for that no flag asks for
   bool exit_on_crash_loop = false;
   std::string revision;  // of the pod's template; empty if it is not known
   Duration min_ready_time = 10s;
@@ -147,6 +146,12 @@ struct Settings {
   std::string pod;
 
   Policy policy() const { return guard.policy(); }
+  // A replica that takes its turn to restart may be serving.
+  Duration drain(bool takes_turn) const { return drain_time.value_or(takes_turn ? 5s : 0s); }
+  // For how long an API server that does not answer is taken for an outage, and not for a wrong address.
+  Duration longest_excuse() const {
+    return guard.max_outage > 0s ? guard.max_outage : GuardSettings().max_outage;
+  }
 };
 
 }  // namespace leasekeeper

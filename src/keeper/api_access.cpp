@@ -21,7 +21,7 @@ ApiAccess::ApiAccess(Loop& loop, const Options& options)
   } catch (const kube::ConfigMissing& missing) {
     // A pod with no token elects nobody, and injecting it must not keep it from starting.
     const auto policy = options.settings.policy();
-    const bool relays_pods_token = policy.answers_election && options.write_kubeconfig.empty();
+    const bool relays_pods_token = policy.has_relay && options.write_kubeconfig.empty();
     if (policy.needs_permit && !relays_pods_token) throw;
     log::info("waiting for a kubeconfig: {}", missing.what());
   }

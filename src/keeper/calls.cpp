@@ -46,11 +46,10 @@ void Calls::start(const Probe& probe) {
 
 // The core looks only at what has passed through the relay, so there is a client.
 void Calls::start(const Look& look) {
-  under_way_[look.id] =
-      kube::look_at(*api_.client(), look.collection, [this, id = look.id](CollectionSeen seen) {
-        seen.id = id;
-        finish(id, seen);
-      });
+  under_way_[look.id] = kube::look_at(*api_.client(), look, [this, id = look.id](CollectionSeen seen) {
+    seen.id = id;
+    finish(id, seen);
+  });
 }
 
 void Calls::finish(CallId id, const Event& result) {
@@ -58,7 +57,8 @@ void Calls::finish(CallId id, const Event& result) {
 }
 
 kube::CallHandle Calls::call_api(kube::ApiClient& client, const Call& call, bool holding, Done done) {
-  const std::string_view kind = call.target == Target::version ? "probe" : call.write ? "write" : "read";
+  const bool is_probe = call.target == Target::version || call.target == Target::readiness;
+  const std::string_view kind = is_probe ? "probe" : call.write ? "write" : "read";
   const auto measured = [this, kind, sent = now(), done = std::move(done)](LeaseReply reply) {
     const auto latency = now() - sent;
     log::debug("a {} took {}{}{}", kind, format_duration(latency), reply.error.empty() ? "" : ": ",
@@ -71,10 +71,10 @@ kube::CallHandle Calls::call_api(kube::ApiClient& client, const Call& call, bool
   const kube::CallOptions options{.timeout = call.timeout,
                                   .fresh_connection = call.fresh_connection,
                                   .secondary = holding && call.target != Target::lease};
-  if (call.target == Target::version) {
+  if (is_probe) {
+    const std::string path = call.target == Target::version ? "/version" : "/readyz";
     return client.send(
-        {.path = "/version", .permission = "get /version", .options = options},
-        [measured](kube::ApiReply reply) {
+        {.path = path, .permission = "get " + path, .options = options}, [measured](kube::ApiReply reply) {
           measured(
               {.outcome = reply.outcome, .retry_after = reply.retry_after, .error = std::move(reply.error)});
         });

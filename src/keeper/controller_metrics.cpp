@@ -73,15 +73,15 @@ ControllerMetrics MetricsScanner::finish() {
                             [](const auto& a, const auto& b) { return a.second.all < b.second.all; });
   }
   if (host != by_host_.end()) metrics_.throttled_requests = host->second.throttled;
-  for (const auto& [name, queue] : queues_) {
-    if (queue.has_items && queue.is_busy && queue.finished)
-      metrics_.backlogs.push_back({name, *queue.finished});
+  for (auto& [name, queue] : queues_) {
+    queue.name = name;
+    if (queue.longest > 0 && queue.counts_finished) metrics_.busy_queues.push_back(queue);
   }
   return metrics_;
 }
 
-MetricsScanner::Queue& MetricsScanner::queue(std::string_view labels) {
-  const std::string name(shorten(label(labels, R"(name=")"), longest_queue_name));
+MetricsScanner::Queue& MetricsScanner::queue(std::string_view labels, std::string_view named_by) {
+  const std::string name(shorten(label(labels, named_by), longest_queue_name));
   return queues_.size() < most_queues || queues_.contains(name) ? queues_[name] : unseen_queue_;
 }
 
@@ -98,13 +98,19 @@ void MetricsScanner::read_line(std::string_view line) {
   } else if (const auto elector = read_sample(line, "leader_election_master_status")) {
     metrics_.campaigns |= !lease_.empty() && label(elector->labels, R"(name=")") == lease_;
   } else if (const auto depth = read_sample(line, "workqueue_depth")) {
-    queue(depth->labels).has_items |= depth->value > 0;
+    queue(depth->labels).waiting += depth->value;
+  } else if (const auto work = read_sample(line, "workqueue_unfinished_work_seconds")) {
+    queue(work->labels).unfinished += work->value;
+  } else if (const auto workers = read_sample(line, "controller_runtime_max_concurrent_reconciles")) {
+    queue(workers->labels, R"(controller=")").workers = workers->value;
   } else if (const auto done = read_sample(line, "workqueue_work_duration_seconds_count")) {
-    auto& finished = queue(done->labels).finished;
-    finished = finished.value_or(0) + done->value;
+    auto& counted = queue(done->labels);
+    counted.finished += done->value;
+    counted.counts_finished = true;
   } else if (const auto item = read_sample(line, "workqueue_longest_running_processor_seconds")) {
     metrics_.has_work_queues = true;
-    queue(item->labels).is_busy |= item->value > 0;
+    auto& longest = queue(item->labels).longest;
+    longest = std::max(longest, item->value);
     const std::chrono::duration<double> seconds(std::min(item->value, to_seconds(longest_duration)));
     metrics_.longest_work_item =
         std::max(metrics_.longest_work_item, std::chrono::duration_cast<Duration>(seconds));

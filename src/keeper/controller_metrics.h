@@ -29,13 +29,11 @@ class MetricsScanner {
     double throttled = 0;
   };
 
-  struct Queue {
-    bool has_items = false;
-    bool is_busy = false;
-    std::optional<double> finished;
+  struct Queue : ControllerMetrics::WorkQueue {
+    bool counts_finished = false;
   };
 
-  Queue& queue(std::string_view labels);
+  Queue& queue(std::string_view labels, std::string_view named_by = R"(name=")");
   void read_line(std::string_view line);
 
   std::string server_;

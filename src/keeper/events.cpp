@@ -72,6 +72,7 @@ void Events::send() {
                                       .reason = std::string(name(decision.kind)),
                                       .message = decision.reason,
                                       .warning = is_warning(decision.kind),
+                                      .annotations = decision.facts,
                                       .time = time});
   request.options.secondary = true;
   call_ = client->send(std::move(request), [this](const kube::ApiReply& reply) { on_reply(reply); });

@@ -29,7 +29,7 @@ void explain_timings(const Settings& settings) {
 
 void greet(const Options& options, const LeaseName& lease, const kube::Pod& pod) {
   const auto& settings = options.settings;
-  if (settings.policy().answers_election) {
+  if (settings.policy().has_relay) {
     const char* what =
         settings.observe_only
             ? "it only observes: it pauses and restarts nothing, and says what it would have done"

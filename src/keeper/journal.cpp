@@ -15,6 +15,9 @@ bool is_warning(Decision::Kind kind) {
     case Kind::paused:
     case Kind::killed:
     case Kind::stuck:
+    case Kind::suspected:
+    case Kind::relisting:
+    case Kind::holding:
     case Kind::watch_ended:
     case Kind::yielded:
     case Kind::evicting:

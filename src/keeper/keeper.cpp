@@ -62,7 +62,7 @@ class Keeper {
     greet(options_, api_.lease(), pod_);
     // These come first, so that /healthz means that the shim's binary and the relay are in place.
     port_ = open_port();
-    if (options_.settings.policy().answers_election && api_.client() != nullptr) start_relay();
+    if (options_.settings.policy().has_relay && api_.client() != nullptr) start_relay();
     if (!parent_.http_socket) parent_.http_socket = listen_on(options_.listen, "--listen");
     const HttpServer server(loop_, std::move(parent_.http_socket), [this](const PageRequest& request) {
       return serve(request,
@@ -88,7 +88,7 @@ class Keeper {
   // outlive it.
   bool looks_for_campaign() const {
     const auto& settings = options_.settings;
-    if (settings.policy().answers_election) return false;
+    if (settings.policy().has_relay) return false;
     return settings.policy().only_leader_runs || settings.form == Form::sidecar ||
            !options_.log_patterns.empty();
   }
@@ -164,17 +164,9 @@ class Keeper {
   void perform(const Watch& watch) { calls_.start(watch); }
   void perform(const Probe& probe) { calls_.start(probe); }
   void perform(const Look& look) { calls_.start(look); }
-  void perform(const EndWatch& end) { relay_->relay().perform(end); }
   void perform(const Cancel& cancel) { calls_.cancel(cancel.id); }
-  void perform(const Respond& respond) { relay_->relay().perform(respond); }
-  void perform(const WriteGate& gate) {
-    if (relay_) relay_->relay().perform(gate);
-  }
-  void perform(const CheckConnections& check) {
-    if (relay_) relay_->relay().perform(check);
-  }
-  void perform(const ServerAway& server) {
-    if (relay_) relay_->relay().perform(server);
+  void perform(const auto& for_relay) {
+    if (relay_) relay_->relay().perform(for_relay);
   }
   void perform(const Evict&) { eviction_.ask(kube::eviction_request(pod_.namespace_name, pod_.name)); }
 
@@ -249,7 +241,7 @@ int run_in_this_process(Options options, FromParent parent) {
 
 int run_keeper(const Options& options) {
   const auto run = [&](FromParent parent) { return run_in_this_process(options, std::move(parent)); };
-  const bool relays_in_pod = options.settings.policy().answers_election && !options.share.empty();
+  const bool relays_in_pod = options.settings.policy().has_relay && !options.share.empty();
   return relays_in_pod ? run_below_parent(options, run) : run({});
 }
 

@@ -10,7 +10,7 @@
 #include <cmath>
 
 #include "base/version.h"
-#include "core/verdicts/finding.h"
+#include "core/findings/findings.h"
 
 namespace leasekeeper::keeper {
 namespace {
@@ -76,6 +76,14 @@ struct Metrics::Families {
       counter(registry, "leasekeeper_restarts_total", "Starts other than on election.");
   Family<Counter>& verdicts =
       counter(registry, "leasekeeper_verdicts_total", "Times that the controller was found up but useless.");
+  Family<Counter>& suspicions =
+      counter(registry, "leasekeeper_suspicions_total", "Findings that a healthy controller can show too.");
+  Counter& relists = counter(registry, "leasekeeper_relists_total",
+                             "Times that the controller was made to list again, after a restore of etcd.")
+                         .Add({});
+  Counter& held_starts = counter(registry, "leasekeeper_held_starts_total",
+                                 "Starts of the controller that were held through an outage.")
+                             .Add({});
   Family<Counter>& throttled =
       counter(registry, "leasekeeper_api_throttled_total", "Requests answered with 429.");
   Counter& errors =
@@ -110,7 +118,10 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
   for (const char* reason : {"deadline", "pressure", "requested"})
     families_->pauses.Add({{"reason", reason}});
   for (const char* reason : restart_reasons) families_->restarts.Add({{"reason", reason}});
-  for (const auto verdict : verdict_names) families_->verdicts.Add({{"verdict", std::string(verdict)}});
+  for (const auto kind : default_findings()) {
+    families_->verdicts.Add({{"verdict", std::string(kind)}});
+    families_->suspicions.Add({{"finding", std::string(kind)}});
+  }
   for (const char* source : {"keeper", "controller"}) families_->throttled.Add({{"source", source}});
   for (const char* call : {"read", "write", "probe"}) families_->latency_of(call);
 }
@@ -126,6 +137,10 @@ void Metrics::count(const Decision& decision) {
   if (decision.kind == Decision::Kind::started) families_->restarts.Add(reason).Increment();
   if (decision.kind == Decision::Kind::stuck)
     families_->verdicts.Add({{"verdict", std::string(decision.cause)}}).Increment();
+  if (decision.kind == Decision::Kind::suspected)
+    families_->suspicions.Add({{"finding", std::string(decision.cause)}}).Increment();
+  if (decision.kind == Decision::Kind::relisting) families_->relists.Increment();
+  if (decision.kind == Decision::Kind::holding) families_->held_starts.Increment();
   if (decision.kind == Decision::Kind::yielded) families_->yields.Increment();
 }
 

@@ -18,6 +18,7 @@ void add_leases(json& page, const Sources& sources) {
   for (const auto& lease : sources.leases()) {
     leases.push_back({{"lease", lease.lease.text()},
                       {"state", lease.kept ? "kept" : "watched"},
+                      {"reason", name(lease.reason)},
                       {"why", lease.why},
                       {"held", lease.held},
                       {"holder", lease.holder},
@@ -60,7 +61,13 @@ Page status_page(const Sources& sources) {
       {"problems", std::move(problems)},
       {"decisions", std::move(decisions)},
   });
-  if (sources.options.settings.policy().answers_election) {
+  if (const auto& finding = status.finding) {
+    page["finding"] = {{"kind", finding->kind},
+                       {"certainty", name(finding->certainty)},
+                       {"subject", finding->subject},
+                       {"evidence", finding->evidence}};
+  }
+  if (sources.options.settings.policy().has_relay) {
     page.update({{"protected", status.why_unprotected.empty()}, {"whyUnprotected", status.why_unprotected}});
     add_leases(page, sources);
   }
@@ -76,8 +83,7 @@ Page route(std::string_view path, const Sources& sources) {
     return status.ready ? Page{200, "ok\n"}
                         : Page{503, "not ready: " + std::string(status.why_not_ready) + "\n"};
   if (path == "/in-service") return status.draining ? Page{503, "draining\n"} : Page{200, "ok\n"};
-  if (path == "/paused")
-    return status.state == ControllerState::paused ? Page{200, "paused\n"} : Page{503, "not paused\n"};
+  if (path == "/paused") return status.is_held_up() ? Page{200, "paused\n"} : Page{503, "not paused\n"};
   if (path == "/livez") return {200, "ok\n"};
   if (path == "/leader") return status.leading ? Page{200, "leader\n"} : Page{503, "not the leader\n"};
   if (path == "/") return json_page({{"name", status.holder}});
@@ -92,8 +98,8 @@ Page route(std::string_view path, const Sources& sources) {
 }
 
 kube::CallHandle serve(const PageRequest& request, const Sources& sources, ControllerProbes& probes) {
-  const bool asks = request.path == "/livez" && !sources.options.liveness_url.empty() &&
-                    sources.status.state != ControllerState::paused;
+  const bool asks =
+      request.path == "/livez" && !sources.options.liveness_url.empty() && !sources.status.is_held_up();
   if (!asks) {
     request.reply(route(request.path, sources));
     return nullptr;

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "core/events.h"
+#include "core/actions.h"
 #include "kube/api.h"
 
 namespace leasekeeper::kube {
 
-// Lists the metadata of a collection's first objects, and gives only what tells whether they have changed.
-// `collection` is a path, with any selectors as its query.
-[[nodiscard]] CallHandle look_at(ApiClient& api, const std::string& collection,
+// Of a collection it asks only for the metadata of the first objects, and gives what tells whether they have
+// changed.
+[[nodiscard]] CallHandle look_at(ApiClient& api, const Look& look,
                                  std::function<void(CollectionSeen)> on_done);
 
 }  // namespace leasekeeper::kube

@@ -1,5 +1,7 @@
 #include "kube/names.h"
 
+#include <charconv>
+
 #include <algorithm>
 
 #include "base/string_tools.h"
@@ -24,6 +26,11 @@ std::string lease_name_problem(std::string_view name) {
 std::string namespace_problem(std::string_view name) {
   if (name.size() <= 63 && is_dns_label(name)) return "";
   return "write at most 63 lower-case letters, digits and '-', with a letter or digit at each end";
+}
+
+std::uint64_t parse_version(std::string_view text) {
+  std::uint64_t version = 0;
+  return std::from_chars(text.begin(), text.end(), version).ptr == text.end() ? version : 0;
 }
 
 }  // namespace leasekeeper::kube

@@ -62,10 +62,14 @@ ApiRequest event_request(const EventInfo& event) {
       fmt::format(R"({{"apiVersion":"{}","kind":"{}","namespace":{},"name":{},"uid":{}}})",
                   about_pod ? "v1" : "coordination.k8s.io/v1", about_pod ? "Pod" : "Lease",
                   json_quote(namespace_name), json_quote(name), json_quote(about_pod ? event.pod_uid : ""));
+  std::string annotations;
+  for (const auto& [key, value] : event.annotations)
+    annotations += (annotations.empty() ? "" : ",") + json_quote(key) + ":" +
+                   quote_within(value, 2 * longest_event_message);
   const auto metadata = fmt::format(
-      R"({{"name":{},"labels":{{"leasekeeper.io/lease":{},"leasekeeper.io/lease-namespace":{}}}}})",
-      json_quote(label_value(name) + "." + make_uuid()), json_quote(label_value(event.lease_name)),
-      json_quote(event.lease_namespace));
+      R"({{"name":{},"annotations":{{{}}},"labels":{{"leasekeeper.io/lease":{},"leasekeeper.io/lease-namespace":{}}}}})",
+      json_quote(label_value(name) + "." + make_uuid()), annotations,
+      json_quote(label_value(event.lease_name)), json_quote(event.lease_namespace));
   return {
       .method = "POST",
       .path = core_path(namespace_name, "events"),

@@ -27,6 +27,7 @@ struct EventInfo {
   std::string reason;
   std::string message;
   bool warning = false;
+  Annotations annotations;
   WallTime time;  // when it happened, which may be long before it can be sent
 };
 

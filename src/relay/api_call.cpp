@@ -51,7 +51,7 @@ ApiCall::ApiCall(Shared& shared, Downstream& client, StreamId stream, Head head)
       api_(classify(request.method, request.target, !request.upgrade.empty(), client.multiplexes())),
       kept_(shared.budget.held, request.size()),
       multiplexed_(client.multiplexes()) {
-  fenced = api_.writes;
+  is_write = api_.writes;
   shared_.calls.emplace_hint(shared_.calls.end(), id_.number, this);
 }
 
@@ -70,7 +70,7 @@ void ApiCall::admit(Downstream& client) {
   // A table, as kubectl asks for, is not something that the keeper can give.
   const bool for_lease =
       !api_.lease_namespace.empty() && request.field("accept").find("as=") == std::string::npos;
-  const bool matters = for_lease || !api_.collection.empty() || !client.is_controller;
+  const bool matters = for_lease || api_.lists_or_watches() || api_.is_discovery || !client.is_controller;
   const bool has_pods_token = lent_ || (matters && route().is_own_token(token));
   client.is_controller |= has_pods_token;
   // The keeper acts with the pod's rights, so only for a request that the API server would judge by those.
@@ -82,6 +82,9 @@ void ApiCall::admit(Downstream& client) {
   if (from_controller && !api_.collection.empty())
     trace_ = std::make_unique<CollectionTrace>(shared_.notes, id_.number, api_);
   std::string().swap(api_.collection);
+  follows_rewinds_ = from_controller && api_.lists_or_watches();
+  if (shared_.hold_limit > 0s && !api_.writes && !api_.is_watch() && !for_lease)
+    held_until_ = since_ + shared_.hold_limit;
 
   const auto share = for_keeper        ? Budget::for_lease
                      : api_.is_watch() ? Budget::for_watch
@@ -143,7 +146,8 @@ void ApiCall::ask_keeper() {
                                           {api_.lease_namespace, api_.lease_name},
                                           std::move(write),
                                           api_.timeout,
-                                          is_elector(request.field("user-agent"))}});
+                                          is_elector(request.field("user-agent")),
+                                          api_.may_be_cached}});
   shared_.tell_keeper(asked_->request);
 }
 
@@ -201,16 +205,17 @@ bool ApiCall::passes_fence() {
 
 // Checked again just before the request is sent, however long it has waited.
 bool ApiCall::may_send() {
-  if (!passes_fence()) return false;
+  if (stage_ != Stage::with_pool || !passes_fence()) return false;
   enter(Stage::sent);
+  if (follows_rewinds_ && declined_ == 0) relist_path_ = shared_.relists.prepare(api_, request.target);
   in_flight_ = api_.writes;
-  fenced_ = in_flight_ && shared_.gate->drain == 0;
-  shared_.writes_in_flight += fenced_ ? 1 : 0;
+  delays_drain_ = in_flight_ && shared_.gate->drain == 0;
+  shared_.writes_in_flight += delays_drain_ ? 1 : 0;
   return true;
 }
 
 void ApiCall::on_permit_over() {
-  if (fenced_) recall("the controller's permit has ended");
+  if (delays_drain_) recall("the controller's permit has ended");
 }
 
 void ApiCall::recall(const std::string& why) {
@@ -223,7 +228,7 @@ void ApiCall::recall(const std::string& why) {
 // The write is no longer in flight.
 void ApiCall::land() {
   in_flight_ = false;
-  if (std::exchange(fenced_, false)) --shared_.writes_in_flight;
+  if (std::exchange(delays_drain_, false)) --shared_.writes_in_flight;
 }
 
 std::string ApiCall::credentials() const {
@@ -242,6 +247,7 @@ void ApiCall::on_response(Head head) {
   count(status);
   if (api_.verb == "get" && !api_.long_running)
     shared_.traffic.slowest_get = std::max(shared_.traffic.slowest_get, now() - since_);
+  shared_.traffic.answered = true;
   shared_.traffic.throttled |= status == 429 && !api_.eviction;
   if (status == 401 || !shared_.refused_tokens.empty()) note_old_token(status);
   if (trace_) trace_->on_response(status);
@@ -283,6 +289,8 @@ void ApiCall::reply(int status, std::string_view body, bool retry) {
 // Every call comes here once, however it ends.
 void ApiCall::on_over() {
   if (trace_) trace_->on_server_done();
+  if (api_.is_watch() || (response.status == 200 && !cut))
+    shared_.relists.on_over(std::exchange(relist_path_, ""));
   land();
   forget_request();
   stage_ == Stage::with_keeper ? shared_.tell_keeper(LeaseRequestGone{id_}) : report_result();
@@ -297,6 +305,7 @@ void ApiCall::forget_request() {
 }
 
 void ApiCall::count(int status) {
+  shared_.traffic.writes |= is_work();
   ++shared_.traffic.requests;
   ++shared_.counts.requests[{api_.verb, status}];
 }
@@ -305,10 +314,23 @@ void ApiCall::count(int status) {
 
 // A watch waits. Any error but "connection refused", which the relay cannot give, would make an informer list
 // everything again.
-void ApiCall::on_unreachable(const std::string& why, bool hung_up) {
-  if (over()) return;
-  if (route().observe_only || (hung_up && !api_.writes && !api_.is_watch())) return on_lost(why);
+void ApiCall::on_unreachable(const std::string& why, DialFailure failure) {
+  if (over() || stage_ != Stage::with_pool) return;
+  const bool is_held = now() < held_until_ && failure != DialFailure::distrusted;
+  shared_.traffic.reads_wait |= is_held;
+  if (is_held && !route().observe_only) return enter(Stage::held);
+  if (route().observe_only || (failure == DialFailure::hung_up && !api_.writes && !api_.is_watch()))
+    return on_lost(why);
   if (!api_.is_watch()) turn_away(503, "cannot reach the API server: " + why, false);
+}
+
+void ApiCall::release() {
+  if (stage_ == Stage::held && !over()) pass_on();
+}
+
+void ApiCall::on_rewind() {
+  relist_path_.clear();
+  if (follows_rewinds_ && stage_ == Stage::sent) on_quiet("etcd has gone back in time");
 }
 
 // The client would have waited on in silence, so it sees no failure where that can be helped.
@@ -408,9 +430,14 @@ void ApiCall::check_limits(Time time) {
   if (trace_ && is_open_watch())
     trace_->check_reader(download.size(), multiplexed_ ? nullptr : client()->socket());
   if (over()) return;
+  shared_.traffic.writes |= is_work();
   if (!upload.empty()) body_moved_ = time;
   const Duration waited = time - since_;
-  if (!upload.ended && time >= body_moved_ + Downstream::stall_limit) {
+  shared_.traffic.reads_wait |=
+      time < held_until_ && (stage_ == Stage::held || (stage_ == Stage::with_pool && waited >= 1s));
+  if (stage_ == Stage::held) {
+    if (time >= held_until_) turn_away(503, "cannot reach the API server", false);
+  } else if (!upload.ended && time >= body_moved_ + Downstream::stall_limit) {
     refuse(408, "Timeout", "the request's body has stalled");
   } else if (stage_ == Stage::before_gate && waited >= first_gate_limit) {
     passes_fence();
@@ -418,7 +445,7 @@ void ApiCall::check_limits(Time time) {
     if (api_.is_watch() && !route().observe_only) {
       if (waited >= held_watch_limit) turn_away(429, "cannot reach the API server", true);
     } else if (waited >= Dialler::timeout) {
-      on_unreachable("no connection within " + format_duration(Dialler::timeout), false);
+      on_unreachable("no connection within " + format_duration(Dialler::timeout), DialFailure::unreachable);
     }
   } else if (in_flight_ && client() == nullptr && waited >= Upstream::response_limit) {
     recall("the client has left and the API server does not answer");

@@ -21,6 +21,8 @@ class ApiCall final : public Exchange {
   void on_permit_over();
   void check_limits(Time time);
   void end_unread_watch();
+  void on_rewind();
+  void release();  // if it is held
 
   bool watching() const { return api_.is_watch() && !over(); }
   bool is_open_watch() const { return api_.is_watch() && response.status == 200; }
@@ -33,6 +35,7 @@ class ApiCall final : public Exchange {
     with_keeper,
     before_gate,  // a write, while a keeper that has just started finds out whether it leads
     with_pool,
+    held,  // a read of a process that is starting, until the API server is ready
     sent,
   };
 
@@ -48,7 +51,7 @@ class ApiCall final : public Exchange {
   void on_request_end() override;
   void on_client_gone() override;
   bool may_send() override;
-  void on_unreachable(const std::string& why, bool hung_up) override;
+  void on_unreachable(const std::string& why, DialFailure failure) override;
   void on_no_room() override;
   std::string credentials() const override;
   void on_response(Head head) override;
@@ -75,6 +78,7 @@ class ApiCall final : public Exchange {
   void count(int status);
   void note_old_token(int status);
   void forget_request();
+  bool is_work() const { return api_.writes && api_.lease_namespace.empty(); }
   const Route& route() const { return shared_.pool->route(); }
 
   Shared& shared_;
@@ -87,15 +91,18 @@ class ApiCall final : public Exchange {
   Charge kept_;               // for it and the head
   std::unique_ptr<Asked> asked_;
   std::unique_ptr<CollectionTrace> trace_;
+  std::string relist_path_;  // as Relists::prepare() gave it
+  Time held_until_ = long_ago;
   int declined_ = 0;
   const bool multiplexed_;
   bool lent_ = false;
-  bool inside_event_ = false;  // of a watch in JSON, where each ends with its line
+  bool follows_rewinds_ = false;  // a list or watch of the controller's own
+  bool inside_event_ = false;     // of a watch in JSON, where each ends with its line
   bool ends_after_event_ = false;
   bool has_whole_body_ = true;
   bool under_permit_ = false;  // a leader's write, which is not sent once a drain has begun
   bool in_flight_ = false;
-  bool fenced_ = false;  // and a drain waits for it
+  bool delays_drain_ = false;  // and a drain waits for it
 };
 
 }  // namespace leasekeeper::relay

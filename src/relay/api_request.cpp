@@ -63,7 +63,27 @@ std::string collection_of(std::string_view path, const Parts& query) {
   return collection.size() <= longest_collection ? collection : "";
 }
 
+void read_position(const Parts& query, ApiRequest& request) {
+  const auto version = parameter(query, "resourceVersion").value_or("");
+  const auto token = parameter(query, "continue").value_or("");
+  request.version = kube::parse_version(version);
+  request.continues = !token.empty();
+  if (request.continues || (!version.empty() && version != "0"))
+    request.position = std::hash<std::string_view>()(request.continues ? token : version);
+  request.lists_first = is_on(parameter(query, "sendInitialEvents"));
+  request.wants_exact_version = parameter(query, "resourceVersionMatch") == "Exact";
+}
+
 }  // namespace
+
+std::string with_parameter(std::string_view target, std::string_view name, std::string_view value) {
+  const auto mark = std::min(target.find('?'), target.size());
+  std::string changed(target.substr(0, mark));
+  for (const auto one : parts_of(target.substr(std::min(mark + 1, target.size())), '&')) {
+    if (one.substr(0, one.find('=')) != name) changed = kube::with_query(changed, std::string(one));
+  }
+  return value.empty() ? changed : kube::with_query(changed, fmt::format("{}={}", name, value));
+}
 
 // A resource's path is /api/v1 or /apis/GROUP/VERSION, then
 // [watch/][namespaces/NS/]RESOURCE[/NAME[/SUBRESOURCE]].
@@ -92,6 +112,13 @@ ApiRequest classify(std::string_view method, std::string_view target, bool upgra
                      .eviction = subresource == "eviction",
                      .timeout = parse_duration(parameter(query, "timeout").value_or("")).value_or(0s)};
 
+  if (method == "GET" && request.lists_or_watches()) read_position(query, request);
+  // /apis, a group, a version, or the CRD or APIService behind one.
+  request.is_discovery =
+      method == "GET" && prefix == 3 && mark <= longest_collection &&
+      (rest.empty() ||
+       (rest.size() == 2 && (rest[0] == "customresourcedefinitions" || rest[0] == "apiservices") && !watch));
+  if (request.is_discovery) request.collection = target.substr(0, mark);
   if (method == "GET" && rest.size() == 1 && !watch_in_path) {
     request.collection = collection_of(target.substr(0, mark), query);
     request.watch_timeout =
@@ -109,6 +136,7 @@ ApiRequest classify(std::string_view method, std::string_view target, bool upgra
       kube::namespace_problem(namespace_name).empty()) {
     request.lease_namespace = namespace_name;
     if (rest.size() == 2) request.lease_name = rest[1];
+    request.may_be_cached = !parameter(query, "resourceVersion").value_or("").empty();
     request.forced = is_on(parameter(query, "force"));
   }
   return request;

@@ -12,33 +12,40 @@ constexpr std::size_t longest_error_event = 512;
 constexpr std::size_t pile = 32 << 10;  // of events that a client has not read
 constexpr std::size_t most_refused_tokens = 64;
 
-// An ERROR event with the code 410, in JSON or protobuf.
-bool says_expired(std::string_view bytes) {
+// An ERROR event with the code 410, or the Status for a version that is still to come, in JSON or protobuf.
+bool says_gone(std::string_view bytes) {
   const auto has = [&](std::string_view word) { return bytes.find(word) != std::string_view::npos; };
-  return bytes.size() <= longest_error_event && has("ERROR") && has("Failure") && has("Expired");
+  return bytes.size() <= longest_error_event && has("Failure") &&
+         ((has("ERROR") && has("Expired")) || has("ResourceVersionTooLarge"));
 }
 
 }  // namespace
 
 CollectionTrace::CollectionTrace(RelayNotes& notes, std::uint64_t call, const ApiRequest& request)
     : notes_(notes),
-      call_(call),
-      collection_(request.collection),
-      timeout_(request.watch_timeout),
-      is_watch_(request.is_watch()),
-      by_informer_(request.by_informer) {
-  note(is_watch_ ? Kind::watches : Kind::lists);
+      facts_{.call = call,
+             .collection = request.collection,
+             .by_informer = request.by_informer,
+             .is_watch = request.is_watch(),
+             .is_discovery = request.is_discovery,
+             .version = request.version,
+             .position = request.position},
+      timeout_(request.watch_timeout) {
+  note(facts_.is_watch ? Kind::watches : Kind::lists);
 }
 
 void CollectionTrace::on_response(int status) {
-  status_ = status;
   answered_at_ = now();
+  facts_.status = status;
+  facts_.is_gone = status == 410;
+  facts_.waited = answered_at_ - asked_at_;
+  if (facts_.is_watch && (status == 200 || status == 101)) note(Kind::opened);
 }
 
 void CollectionTrace::on_data(std::string_view bytes) {
-  bytes_ += bytes.size();
+  facts_.bytes += bytes.size();
   in_kernel_ += bytes.size();
-  expired_ = says_expired(bytes);
+  if (!bytes.empty()) facts_.is_gone = facts_.status == 410 || says_gone(bytes);
 }
 
 void CollectionTrace::on_client_gone() { note(ending()); }
@@ -46,18 +53,19 @@ void CollectionTrace::on_client_gone() { note(ending()); }
 Kind CollectionTrace::ending() const {
   // A client that is told 410 may hang up before the server does. A WebSocket does not show which side ended
   // it.
-  if ((!server_is_done_ && !expired_) || status_ == 101) return is_watch_ ? Kind::closed : Kind::failed;
-  if (is_broken_) return is_watch_ ? Kind::ended : Kind::failed;
-  if (!is_watch_) return status_ == 200 ? Kind::listed : Kind::failed;
-  if (status_ != 200) return status_ == 410 ? Kind::ended : Kind::failed;
+  if ((!server_is_done_ && !facts_.is_gone) || facts_.status == 101)
+    return facts_.is_watch ? Kind::closed : Kind::failed;
+  if (is_broken_) return facts_.is_watch ? Kind::ended : Kind::failed;
+  if (!facts_.is_watch) return facts_.status == 200 ? Kind::listed : Kind::failed;
+  if (facts_.status != 200) return facts_.status == 410 ? Kind::ended : Kind::failed;
   // To any client but an informer, an end with no error is the timeout that it chose.
-  const bool ran_its_time = !by_informer_ || now() - answered_at_ >= timeout_ * 3 / 4;
-  return timeout_ > 0s && ran_its_time && !expired_ ? Kind::timed_out : Kind::ended;
+  const bool ran_its_time = !facts_.by_informer || now() - answered_at_ >= timeout_ * 3 / 4;
+  return timeout_ > 0s && ran_its_time && !facts_.is_gone ? Kind::timed_out : Kind::ended;
 }
 
 // In HTTP/2 the client's window shows what it reads. Otherwise the kernel's buffers would hide megabytes.
 void CollectionTrace::check_reader(std::size_t waiting, const Socket* own_socket) {
-  std::uint64_t taken = bytes_ - waiting;
+  std::uint64_t taken = facts_.bytes - waiting;
   bool is_waiting = waiting > 0;
   if (own_socket != nullptr && (is_waiting || in_kernel_ >= pile)) {
     in_kernel_ = own_socket->unread_by_peer();
@@ -70,9 +78,10 @@ void CollectionTrace::check_reader(std::size_t waiting, const Socket* own_socket
 }
 
 void CollectionTrace::note(Kind kind) {
-  const Time time = now();
-  notes_.watches.push_back(
-      {kind, call_, collection_, time, time - std::min(answered_at_, time), bytes_, by_informer_});
+  auto& added = notes_.watches.emplace_back(facts_);
+  added.kind = kind;
+  added.at = now();
+  added.lasted = added.at - std::min(answered_at_, added.at);
 }
 
 // A sick backend may answer 401 to a good token, so any reply that shows it to be good takes that back.

@@ -30,16 +30,10 @@ class CollectionTrace {
   void note(WatchNote::Kind kind);
 
   RelayNotes& notes_;
-  const std::uint64_t call_;
-  const std::string collection_;
+  WatchNote facts_;  // what every note of this call says
   const Duration timeout_;
-  const bool is_watch_;
-  const bool by_informer_;
-
-  int status_ = 0;
+  const Time asked_at_ = now();
   Time answered_at_ = never;
-  std::uint64_t bytes_ = 0;
-  bool expired_ = false;
   bool is_broken_ = false;
   bool server_is_done_ = false;
 

@@ -74,6 +74,7 @@ class Downstream : public Connection {
   Time last_input() const { return socket_ ? socket_->last_input() : never; }
 
   std::uint64_t id = 0;
+  bool has_asked = false;
   bool is_controller = false;  // a request on it has had the keeper's own credentials
 };
 
@@ -106,6 +107,8 @@ class Upstream : public Connection {
   virtual Time in_doubt_since(Time /*time*/) const { return never; }
   // A connection that was begun after that ping works, so this one is most likely dead.
   virtual void on_overtaken() {}
+  // A client has connected, which without the relay would have dialled anew.
+  virtual void on_new_client() {}
 
   bool retired = false;  // it takes no more requests, and closes when it is idle
 };

@@ -54,7 +54,9 @@ class Dialler::Attempt : public kube::Call {
       return finish({.socket = std::move(socket_)});
     }
     socket_->await(true);
-    if (socket_->closed()) finish({.error = socket_->error(), .hung_up = socket_->hung_up()});
+    if (socket_->closed())
+      finish({.error = socket_->error(),
+              .failure = socket_->hung_up() ? DialFailure::hung_up : DialFailure::distrusted});
   }
 
   // The callback may destroy this attempt.

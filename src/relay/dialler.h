@@ -15,7 +15,7 @@ class Dialler {
   struct Result {
     std::unique_ptr<Socket> socket;  // null if it failed
     std::string error;
-    bool hung_up = false;  // the peer took the connection, and closed it in the handshake
+    DialFailure failure = DialFailure::unreachable;
   };
 
   static constexpr Duration timeout = 30s;  // client-go's

@@ -10,6 +10,12 @@ namespace leasekeeper::relay {
 class Connection;
 using StreamId = std::int32_t;  // 0 in HTTP/1.1
 
+enum class DialFailure {
+  unreachable,
+  hung_up,     // the peer took the connection, and closed it in the handshake
+  distrusted,  // TLS found a fault, which no waiting will mend
+};
+
 // One request and its response, between a client's connection and one to the API server. Each of the two
 // reports what arrives, and reads here what it has to send. Neither takes in more than a window beyond what
 // the other has taken out. What the events mean for Kubernetes is for ApiCall, which derives from this.
@@ -27,7 +33,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   // From the pool, while the request waits for a connection
   virtual bool may_send() = 0;  // asked at the last moment. If not, it has been dealt with.
-  virtual void on_unreachable(const std::string& why, bool hung_up) = 0;
+  virtual void on_unreachable(const std::string& why, DialFailure failure) = 0;
   virtual void on_no_room() = 0;
 
   // From the server's connection
@@ -51,7 +57,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   bool cut = false;                 // no more of the response will come, and the client is to see a failure
   bool may_have_arrived = false;    // though it was cut, so the client must not take it for unsent
   bool last_on_connection = false;  // if that has no other, it is to be closed afterwards
-  bool fenced = false;              // a write, which may have to be recalled
+  bool is_write = false;            // a write, which may have to be recalled
   bool recalled = false;            // what has not left the node of it must never do so
 
   bool over() const { return download.ended || cut; }  // the server has no more part in it

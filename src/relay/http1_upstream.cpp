@@ -28,7 +28,7 @@ void Http1Upstream::send(std::shared_ptr<Exchange> exchange, const Origin& origi
   parser_ = parser_for(head);
   request_sent_ = in_doubt_ = false;
   listening_since_ = now();
-  if (exchange_->fenced) socket_->discard_unsent(true);
+  if (exchange_->is_write) socket_->discard_unsent(true);
   wake();
 }
 
@@ -66,7 +66,7 @@ void Http1Upstream::read_head(std::string_view& bytes) {
   while (parser_->read_head(bytes)) {
     const int status = parser_->head().status;
     if (status >= 200 || (status == 101 && !exchange_->request.upgrade.empty())) {
-      if (status == 101 && !exchange_->fenced && same_name(parser_->head().upgrade, "websocket"))
+      if (status == 101 && !exchange_->is_write && same_name(parser_->head().upgrade, "websocket"))
         watch_socket_.emplace();
       if (status == 101) socket_->discard_unsent(false);
       return exchange_->on_response(std::move(parser_->head()));
@@ -119,6 +119,11 @@ void Http1Upstream::check_alive(Time silent_since) {
   if (watch_socket_) return ping();
   in_doubt_ = true;
   exchange_->on_quiet("its connection was silent through an outage");
+}
+
+// With no ping, one that has been idle may be dead.
+void Http1Upstream::on_new_client() {
+  if (!exchange_ && now() - last_heard() >= 1s) close("it was idle");
 }
 
 void Http1Upstream::check_limits(Time time) {

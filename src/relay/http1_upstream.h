@@ -15,6 +15,7 @@ class Http1Upstream final : public Upstream {
   void send(std::shared_ptr<Exchange> exchange, const Origin& origin) override;
   bool idle() const override { return !exchange_; }
   void check_alive(Time silent_since) override;
+  void on_new_client() override;
   void check_limits(Time time) override;
 
  private:

@@ -84,7 +84,7 @@ struct Http2Session::Callbacks {
 
   static int frame_sent(nghttp2_session*, const nghttp2_frame* frame, void* pointer) {
     const Stream* stream = of(pointer).find(frame->hd.stream_id);
-    of(pointer).wrote_fenced_ |= stream != nullptr && stream->exchange->fenced;
+    of(pointer).sent_write_ |= stream != nullptr && stream->exchange->is_write;
     return 0;
   }
 

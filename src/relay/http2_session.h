@@ -60,7 +60,7 @@ class Http2Session {
   std::unordered_map<StreamId, Stream> streams_;
   Time head_began_ = never;  // of one that is not yet whole
   Charge head_size_;
-  bool wrote_fenced_ = false;  // a frame of a write has gone to the socket
+  bool sent_write_ = false;  // a frame of a write has gone to the socket
 
  private:
   struct Callbacks;

@@ -45,7 +45,7 @@ void Http2Upstream::send(std::shared_ptr<Exchange> exchange, const Origin& origi
                                              provider_for(exchange->upload), nullptr);
   if (id < 0) return exchange->on_declined(nghttp2_strerror(id));
 
-  if (exchange->fenced) socket_->discard_unsent(true);
+  if (exchange->is_write) socket_->discard_unsent(true);
   exchange->attach(*this, id);
   streams_[id].exchange = std::move(exchange);
   used_at_ = now();
@@ -65,7 +65,7 @@ void Http2Upstream::notice(StreamId id) {
 
 void Http2Upstream::advance() {
   if (auto why = exchange_frames(*socket_)) close(std::move(*why));
-  if (std::exchange(wrote_fenced_, false)) writes_end_ = socket_->written();
+  if (std::exchange(sent_write_, false)) writes_end_ = socket_->written();
 
   const Time heard = socket_->last_input();
   if (heard > asked_at_) asked_at_ = never;

@@ -140,12 +140,6 @@ std::string version_precondition(std::string_view type, std::string_view body) {
   }
 }
 
-std::uint64_t version_in(const std::string& text) {
-  std::uint64_t version = 0;
-  std::from_chars(text.data(), text.data() + text.size(), version);
-  return version;
-}
-
 Json parse(std::string_view type, std::string_view body) {
   try {
     if (is_protobuf(type)) return Json::parse(protobuf_as_json(body));
@@ -192,7 +186,7 @@ LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_ty
   const bool merges = request.verb == "patch" && !applies;
   result.write.deletes = request.verb == "delete";
   if (result.write.deletes) {
-    result.write.version = version_in(version_precondition(content_type, body));
+    result.write.version = kube::parse_version(version_precondition(content_type, body));
     return result;
   }
   if (content_type.starts_with("application/json-patch")) return not_understood("it is a JSON patch");
@@ -216,7 +210,7 @@ LeaseBody read_lease_body(const ApiRequest& request, std::string_view content_ty
   write.merges = merges;
   write.creates = request.verb == "create";
   write.duration = usable ? seconds * 1s : 0s;
-  write.version = version_in(lease["metadata"]["resourceVersion"].text());
+  write.version = kube::parse_version(lease["metadata"]["resourceVersion"].text());
   if (const auto time = parse_time(spec["renewTime"].text())) write.renew_time = format_time(*time);
   write.metadata = own_metadata(lease["metadata"]);
   return result;

@@ -32,8 +32,10 @@ LeaseResult read_lease_reply(LeaseRequest request, int status, std::string_view 
 StrangersWrite read_strangers_write(const ApiRequest& request, std::string_view content_type,
                                     std::string_view body, Time sent);
 
-// Whether a User-Agent is that of client-go's NewFromKubeconfig, controller-runtime or cert-manager's
-// elector.
-inline bool is_elector(std::string_view user_agent) { return user_agent.ends_with("/leader-election"); }
+// Whether a User-Agent is that of an elector that exits when it loses: client-go's NewFromKubeconfig,
+// controller-runtime's or cert-manager's.
+inline bool is_elector(std::string_view user_agent) {
+  return user_agent.ends_with("/leader-election") || user_agent.starts_with("cert-manager-leader-election/");
+}
 
 }  // namespace leasekeeper::relay

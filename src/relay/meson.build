@@ -18,6 +18,7 @@ relay_sources = files(
   'peer_queue.cpp',
   'pool.cpp',
   'relay.cpp',
+  'relists.cpp',
   'socket.cpp',
   'tls.cpp',
   'websocket.cpp',

@@ -103,7 +103,7 @@ void Pool::on_dialled(Lane& lane, std::list<Attempt>::iterator attempt, Dialler:
     lane.backoff = std::clamp(2 * lane.backoff, first_backoff, longest_backoff);
     // Those that came later get an attempt of their own, as they would without the relay.
     for (const auto& waiting : lane.waiting) {
-      if (waiting.since <= began) waiting.exchange->on_unreachable(result.error, result.hung_up);
+      if (waiting.since <= began) waiting.exchange->on_unreachable(result.error, result.failure);
     }
     return;
   }
@@ -143,6 +143,12 @@ void Pool::check_limits(Time time) {
         lane.wants_spare = true;
       }
     }
+  }
+}
+
+void Pool::on_new_client() {
+  for (const auto& lane : lanes_) {
+    for (const auto& connection : lane.connections) connection->on_new_client();
   }
 }
 

@@ -21,6 +21,7 @@ class Pool {
   void advance();  // gives waiting requests their connections, and dials for those that have none
   void check_limits(Time time);
   void check_alive(Time silent_since);
+  void on_new_client();
   void set_server_away(bool away) { server_away_ = away; }
 
  private:

@@ -45,6 +45,7 @@ class Relay::Server {
         pool_(loop, scheduler_, shared_.budget, std::move(route)),
         clients_(loop, scheduler_, shared_.budget, std::move(socket), server_context(certificate),
                  [this](Downstream& client, StreamId stream, Head head) {
+                   if (!std::exchange(client.has_asked, true)) pool_.on_new_client();
                    return ApiCall::begin(shared_, client, stream, std::move(head));
                  }),
         sweep_timer_(loop, [this] { sweep(); }),
@@ -61,13 +62,18 @@ class Relay::Server {
     settle();
   }
 
-  void perform(const Respond& respond) {
-    const auto call = shared_.calls.find(respond.id.number);
-    if (call != shared_.calls.end()) call->second->on_response_from_keeper(respond);
+  void perform(const Action& action) {
+    std::visit([this](const auto& decided) { on(decided); }, action);
     settle();
   }
 
-  void perform(const WriteGate& gate) {
+ private:
+  void on(const Respond& respond) {
+    const auto call = shared_.calls.find(respond.id.number);
+    if (call != shared_.calls.end()) call->second->on_response_from_keeper(respond);
+  }
+
+  void on(const WriteGate& gate) {
     const auto last = std::exchange(shared_.gate, gate);
     if (!last) {
       for (const auto& [number, call] : shared_.calls) call->on_first_gate();
@@ -76,26 +82,28 @@ class Relay::Server {
       for (const auto& [id, client] : clients_.all()) client->close("its process has gone");
     }
     abort_timer_.set(gate.abort_at);
-    settle();
   }
 
-  void perform(const CheckConnections& check) {
-    pool_.check_alive(check.silent_since);
-    settle();
-  }
-
-  void perform(const ServerAway& server) {
-    pool_.set_server_away(server.away);
-    settle();
-  }
-
-  void perform(const EndWatch& end) {
+  void on(const EndWatch& end) {
     const auto call = shared_.calls.find(end.call);
     if (call != shared_.calls.end()) call->second->end_unread_watch();
-    settle();
   }
 
- private:
+  void on(const Relist&) {
+    shared_.relists.begin();
+    for (const auto& [number, call] : shared_.calls) call->on_rewind();
+  }
+
+  void on(const ReleaseReads&) {
+    pool_.check_alive(long_ago);
+    for (const auto& [number, call] : shared_.calls) call->release();
+  }
+
+  void on(const HoldReads& hold) { shared_.hold_limit = hold.limit; }
+  void on(const CheckConnections& check) { pool_.check_alive(check.silent_since); }
+  void on(const ServerAway& server) { pool_.set_server_away(server.away); }
+  void on(const auto& /*not_for_the_relay*/) {}
+
   void tell_keeper(Event event) {
     keeper_loop_.post([this, event = std::move(event)] { listener_.on_event(event); });
   }
@@ -168,7 +176,8 @@ class Relay::Server {
   }
 
   void report(Time time) {
-    if (shared_.traffic.requests > 0) tell_keeper(std::exchange(shared_.traffic, {}));
+    if (shared_.traffic.requests > 0 || shared_.traffic.writes || shared_.traffic.reads_wait)
+      tell_keeper(std::exchange(shared_.traffic, {}));
     if (!shared_.notes.watches.empty() || !shared_.notes.tokens.empty())
       tell_keeper(std::exchange(shared_.notes, {}));
     if (reported_ != shared_.counts) {
@@ -217,24 +226,8 @@ void Relay::set_route(Route route) {
   loop_.post([this, route = std::move(route)] { server_->set_route(route); });
 }
 
-void Relay::perform(const Respond& respond) {
-  loop_.post([this, respond] { server_->perform(respond); });
-}
-
-void Relay::perform(const WriteGate& gate) {
-  loop_.post([this, gate] { server_->perform(gate); });
-}
-
-void Relay::perform(const CheckConnections& check) {
-  loop_.post([this, check] { server_->perform(check); });
-}
-
-void Relay::perform(const ServerAway& server) {
-  loop_.post([this, server] { server_->perform(server); });
-}
-
-void Relay::perform(const EndWatch& end) {
-  loop_.post([this, end] { server_->perform(end); });
+void Relay::perform(const Action& action) {
+  loop_.post([this, action] { server_->perform(action); });
 }
 
 }  // namespace leasekeeper::relay

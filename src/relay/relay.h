@@ -28,11 +28,7 @@ class Relay {
 
   void post(std::function<void()> work) { loop_.post(std::move(work)); }  // runs it on the relay's thread
   void set_route(Route route);
-  void perform(const Respond& respond);
-  void perform(const WriteGate& gate);
-  void perform(const CheckConnections& check);
-  void perform(const ServerAway& server);
-  void perform(const EndWatch& end);
+  void perform(const Action& action);  // one of those for the relay
 
  private:
   class Server;

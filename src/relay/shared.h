@@ -6,6 +6,7 @@
 #include "relay/call_notes.h"
 #include "relay/counts.h"
 #include "relay/pool.h"
+#include "relay/relists.h"
 
 namespace leasekeeper::relay {
 
@@ -19,6 +20,9 @@ struct Shared {
 
   std::optional<WriteGate> gate;  // none until the keeper has sent one
   int writes_in_flight = 0;       // sent before any drain, and neither answered nor given up
+
+  Duration hold_limit{};  // as in HoldReads
+  Relists relists;
 
   Counts counts;
   RelayTraffic traffic;

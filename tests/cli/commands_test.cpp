@@ -12,7 +12,7 @@
 namespace leasekeeper::cli {
 namespace {
 
-using doctor::Verdict;
+using doctor::Grade;
 using support::contains;
 using Words = std::vector<std::string>;
 
@@ -84,15 +84,15 @@ Settings settings_from(Words words) {
   return read_run_options(Arguments(run_flags(), words, Arguments::Variables::ignore)).settings;
 }
 
-doctor::Finding judge(std::vector<Duration> latencies, const Settings& settings) {
+doctor::Diagnosis judge(std::vector<Duration> latencies, const Settings& settings) {
   return doctor::check_writes({std::move(latencies), {Outcome::ok}}, settings).at(0);
 }
 
 TEST_CASE("doctor: the median write decides, and one that is late only warns") {
-  CHECK(judge({5ms, 6ms, 900ms}, {}).verdict == Verdict::ok);
-  CHECK(judge({5ms, 9s, 6ms}, {}).verdict == Verdict::warning);
+  CHECK(judge({5ms, 6ms, 900ms}, {}).grade == Grade::ok);
+  CHECK(judge({5ms, 9s, 6ms}, {}).grade == Grade::warning);
   CHECK(contains(judge({2s}, {}).remedy, "--slow-latency 4s"));
-  CHECK(judge({5s, 5ms, 5s}, {}).verdict == Verdict::fault);
+  CHECK(judge({5s, 5ms, 5s}, {}).grade == Grade::fault);
 }
 
 TEST_CASE("doctor: run accepts the timings that it suggests, and they fit twice the latency") {
@@ -101,10 +101,10 @@ TEST_CASE("doctor: run accepts the timings that it suggests, and they fit twice 
     for (Duration latency = 4001ms; latency < 30s; latency += 777ms) {
       const auto finding = judge({latency}, settings_from(split(timings, ' ')));
       CAPTURE(finding.remedy);
-      REQUIRE(finding.verdict == Verdict::fault);
+      REQUIRE(finding.grade == Grade::fault);
       auto advised = settings_from(split(finding.remedy.substr(finding.remedy.find("--")), ' '));
       advised.slow_latency = 1h;
-      CHECK(judge({2 * latency}, advised).verdict == Verdict::ok);
+      CHECK(judge({2 * latency}, advised).grade == Grade::ok);
     }
   }
 }

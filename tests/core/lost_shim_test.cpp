@@ -11,7 +11,7 @@ namespace {
 struct HookedLeader {
   HookedLeader() {
     const Term term{"a", "uid", 1};
-    step(LeaseMemory{term, {{{"default", "controller"}, 15s, true, false, "", term}}});
+    step(LeaseMemory{term, {{{"default", "controller"}, 15s, true, {}, "", term}}});
     step(Report{.term = term, .until = now + 10s, .state = ControllerState::running, .process = 1});
     answer_calls();
     REQUIRE(replica.term());

@@ -1,6 +1,8 @@
 // The keeper lends the pod's rights and its token to nobody.
 #include <fmt/core.h>
 
+#include <atomic>
+
 #include "e2e/proxied.h"
 
 namespace leasekeeper::support {
@@ -51,6 +53,46 @@ TEST_CASE_FIXTURE(Applier, "lending: a Lease that the impersonated tenant may no
   }
   THROUGHOUT(past_expiry, alive(pid));
   CHECK(site.lease().dump() == before);
+}
+
+TEST_CASE("lending: the pod's token does not follow a metrics page's redirect") {
+  Site site(shared_api());
+  const int port = reserve_port();
+  std::atomic<int> named_with_token = 0, other = 0, other_with_token = 0;
+  const auto answer = [&](const std::string& head, const HttpServer::Send& send) {
+    const bool is_named = head.starts_with("GET /metrics ");
+    (is_named ? named_with_token : other_with_token) += contains(head, site.token()) ? 1 : 0;
+    other += is_named ? 0 : 1;
+    send(fmt::format("HTTP/1.1 {} \r\nLocation: /other\r\nConnection: close\r\nContent-Length: 0\r\n\r\n",
+                     is_named ? 302 : 200));
+  };
+  const HttpServer server(port, answer, site.api().client_ca());
+  const Replica a(site, "a",
+                  {.flags = quick_probes + Words{"--metrics-url", "https://" + address(port) + "/metrics"}});
+  EVENTUALLY(other > 1);
+  CHECK(named_with_token > 1);
+  CHECK(other_with_token == 0);
+}
+
+TEST_CASE("lending: a token that was the pod's 70 rotations ago is still known as its own") {
+  Site site(shared_api());
+  Replica a(site, "a", proxied({"sleep", "300"}, Form::sidecar));
+  const auto known = [&] {
+    return Json::parse(contents(a.share() + "/relay.json"))["ownTokens"].items().size();
+  };
+  const auto rotate_to = [&](const std::string& token) {
+    const auto before = known();
+    site.api().write_kubeconfig(a.kubeconfig(), a.proxy().url(), token, site.name_space());
+    EVENTUALLY(known() == before + 1);
+  };
+  EVENTUALLY(known() == 1);
+  const auto read_once = site.issue_token();
+  rotate_to(read_once);
+  for (int count = 0; count < 70; ++count) rotate_to(site.issue_token());
+  CHECK(
+      fetch(RelayAccess(a.relay_kubeconfig_path()).request("GET", site.lease_path(), "", read_once)).status ==
+      404);
+  EVENTUALLY(a.status()["leases"].items().size() == 1);
 }
 
 }  // namespace

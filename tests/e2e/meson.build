@@ -42,6 +42,8 @@ e2e_sources = files(
   'truth_test.cpp',
   'twin.cpp',
   'twin_lease_test.cpp',
+  'twin_mending_test.cpp',
+  'twin_proof_test.cpp',
   'twin_relay_test.cpp',
   'usage_test.cpp',
   'verdicts_test.cpp',

@@ -250,6 +250,12 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: curl elects with JSON and is answered local
   check_runs_on();
 }
 
+TEST_CASE_FIXTURE(BareRelay, "proxy: cert-manager's elector is known by its User-Agent") {
+  user_agent = "cert-manager-leader-election/v1.21.3 (linux/amd64) cert-manager/0000000";
+  curl("POST", site.leases_path(), "application/json", lease("controller", "me"));
+  CHECK(status_of("controller")["reason"].text() == "elector");
+}
+
 TEST_CASE_FIXTURE(BareRelay, "proxy: a holder's release with a null holder is stored as it was written") {
   const auto body = fmt::format(
       R"({{"metadata":{{"name":"controller","resourceVersion":"{}","labels":{{"a":"b"}}}},"spec":{{}}}})",

@@ -172,7 +172,7 @@ TEST_CASE("relay: a request that may have arrived is never sent twice") {
     }
   });
   CHECK(fetch(relayed.relay->request("GET", "/warm")).status == 200);
-  CHECK(fetch(relayed.relay->request("POST", "/x", "{}")).status == 502);
+  CHECK(fetch(relayed.relay->request("POST", "/x", "{}")).status == 0);
   CHECK(arrived == 1);
 }
 
@@ -210,6 +210,15 @@ TEST_CASE("relay: after an upgrade bytes pass both ways") {
       client.send("GET /exec HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\n").read_until("hello"),
       "Upgrade: echo"));
   CHECK(client.send("ping\r\n\r\n").read_until("\n") == "ping\r\n");
+}
+
+TEST_CASE("relay: its certificate has the name that old releases of kube-rs verify") {
+  const Relayed relayed;
+  const auto& relay = *relayed.relay;
+  const auto host = fmt::format("kubernetes.default.svc:{}", relay.port);
+  CHECK(run({"curl", "--fail", "--cacert", relay.ca_file, "--resolve", host + ":127.0.0.1",
+             "https://" + host + "/version"})
+            .status == 0);
 }
 
 }  // namespace

@@ -91,6 +91,9 @@ TEST_CASE("verdict: ingress-nginx's endpoints go stale on every replica, and one
   CHECK(contains(events(site, "Stuck").front()["message"].text(), evidence));
   for (const auto* command : {"status", "doctor"})
     CHECK(contains(on_lease(site, {command}).output, evidence));
+  const auto finding = Json::parse(on_lease(site, {"status", "-o", "json"}).output)["finding"];
+  CHECK(finding["kind"].text() + " " + finding["certainty"].text() == "informer-died proof");
+  CHECK(finding["subject"].text() == site.path("endpointslices", "discovery.k8s.io"));
 }
 
 TEST_CASE("verdict: a controller with no election is restarted too, unless the keeper only observes") {
@@ -108,7 +111,7 @@ TEST_CASE("verdict: a controller with no election is restarted too, unless the k
     EVENTUALLY(contains(run(command(site, {name}, site.api().admin_token())).output, verdict));
 }
 
-TEST_CASE("verdict: a loop of watches ends at a 410") {
+TEST_CASE("verdict: a loop of watches that ends at a 410 is suspected, and left running") {
   Site site(shared_api(), controllers_rights());
   install_widgets(site, false);  // whose history begins after version 1
   constexpr auto script =
@@ -117,9 +120,11 @@ TEST_CASE("verdict: a loop of watches ends at a 410") {
   const Replica a(site, "a",
                   proxied({"sh", "-c", script, widgets_path(site)}, Form::wrapper, {"--stuck-after=2s"}));
   EVENTUALLY(contains(a.log(), R"("code":410)"));
-  THROUGHOUT(6s, verdicts(a, "informer-died") == 0);  // It has missed nothing yet.
+  THROUGHOUT(6s, !a.status()["finding"]);  // It has missed nothing yet.
   site.api().remove(widgets_path(site) + "/busy");
-  EVENTUALLY(restarts(a) == 1);
+  EVENTUALLY(a.metric("leasekeeper_suspicions_total", "informer-died") == 1);
+  EVENTUALLY(contains(run(command(site, {"status"}, site.api().admin_token())).output, "/a was suspected"));
+  THROUGHOUT(8s, a.get("/in-service").ok() && restarts(a) == 0);
 }
 
 TEST_CASE("verdict: a k0s component does not come back when the Lease is won again") {

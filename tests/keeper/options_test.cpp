@@ -44,8 +44,8 @@ TEST_CASE("run options: the defaults are the documented ones") {
   CHECK(settings.max_restarts == 5);
   CHECK(settings.slow_latency == 1s);
   CHECK(settings.probe_interval == 10s);
-  CHECK(settings.drain_time == 0s);
-  CHECK(read({"--mode=always-on"}).settings.drain_time == 5s);
+  CHECK(settings.drain(false) == 0s);
+  CHECK(read({"--mode=always-on"}).settings.drain(true) == 5s);
   CHECK(read({"--lease-duration=30s"}).settings.timings.max_lease_duration == 2min);
 }
 

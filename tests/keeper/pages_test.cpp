@@ -99,7 +99,7 @@ workqueue_longest_running_processor_seconds{name="no end of line"} 90.5)";
   }
 }
 
-TEST_CASE("controller metrics: a backlog is a queue with items waiting and a busy worker") {
+TEST_CASE("controller metrics: a busy queue has its waiting items, its workers and its progress read") {
   const auto found = scan(R"(workqueue_depth{name="a",priority="-100"} 2
 workqueue_depth{name="a",priority="0"} 0
 workqueue_depth{name="empty"} 0
@@ -107,14 +107,18 @@ workqueue_depth{name="standby"} 9
 workqueue_longest_running_processor_seconds{name="a"} 1
 workqueue_longest_running_processor_seconds{name="empty"} 900
 workqueue_longest_running_processor_seconds{name="standby"} 0
+workqueue_unfinished_work_seconds{name="a"} 1.5
+controller_runtime_max_concurrent_reconciles{controller="a"} 4
 workqueue_work_duration_seconds_count{name="a"} 7
 workqueue_work_duration_seconds_count{name="empty"} 1
 workqueue_work_duration_seconds_count{name="standby"} 0
 )",
                           100);
-  REQUIRE(found.backlogs.size() == 1);
-  CHECK(found.backlogs[0].name == "a");
-  CHECK(found.backlogs[0].finished == 7);
+  REQUIRE(found.busy_queues.size() == 2);
+  const auto& queue = found.busy_queues[0];
+  CHECK(std::tie(queue.name, queue.finished, queue.waiting, queue.unfinished, queue.workers) ==
+        std::tuple("a", 7, 2, 1.5, 4));
+  CHECK(found.busy_queues[1].waiting == 0);
 }
 
 TEST_CASE("controller metrics: what only looks like those metrics raises no alarm") {

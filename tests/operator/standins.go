@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discovery "k8s.io/api/discovery/v1"
@@ -26,7 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 )
 
-// Controllers that stay up and become useless, as public reports describe, and one that only looks so.
+// Controllers that stay up and become useless, as public reports describe.
 var (
 	standIn   = flag.String("stand-in", "", "Run no manager, but one of the stand-ins")
 	serve     = flag.String("serve", "127.0.0.1:0", "Where a stand-in serves its routes or its metrics")
@@ -41,13 +40,18 @@ type program struct {
 
 func runStandIn(ctx context.Context, config *rest.Config, worker *reconciler) {
 	run, known := map[string]func(program, context.Context){
-		"gateway":     program.gateway,
-		"component":   program.component,
-		"quitter":     program.quitter,
-		"deaf":        program.deaf,
-		"old-token":   program.oldToken,
-		"hung-worker": program.hungWorker,
-		"healthy":     program.healthy,
+		"gateway":       program.gateway,
+		"component":     program.component,
+		"quitter":       program.quitter,
+		"deaf":          program.deaf,
+		"old-token":     program.oldToken,
+		"hung-worker":   program.hungWorker,
+		"healthy":       program.healthy,
+		"mirror":        program.mirror,
+		"leaky":         program.leaky,
+		"rebuilder":     program.rebuilder,
+		"look-once":     program.lookOnce,
+		"stopped-queue": program.stoppedQueue,
 	}[*standIn]
 	if !known {
 		log.Fatalf("there is no stand-in %q", *standIn)
@@ -122,15 +126,27 @@ func (p program) quitter(ctx context.Context) {
 	})
 }
 
-// It opens a watch, and never reads it.
+// It opens a watch as an informer does, and never reads it.
 func (p program) deaf(ctx context.Context) {
-	_, err := p.client.CoreV1().ConfigMaps(*namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	seconds := int64(431)
+	_, err := p.client.CoreV1().ConfigMaps(*namespace).Watch(ctx, metav1.ListOptions{
+		ResourceVersion: "0", AllowWatchBookmarks: true, TimeoutSeconds: &seconds,
+	})
 	must(err)
 	must(p.worker.note("start"))
 	if *elect {
 		go campaign(ctx, newLock(p.config, "controller"), func(context.Context) {})
 	}
 	must(http.ListenAndServe(*serve, nil))
+}
+
+// It looks once for an optional API.
+func (p program) lookOnce(ctx context.Context) {
+	for version := range 3 {
+		_, err := p.client.Discovery().ServerResourcesForGroupVersion(fmt.Sprintf("%s.example.com/v%d", *namespace, version+1))
+		log.Printf("the optional API is there: %t", err == nil)
+	}
+	campaign(ctx, newLock(p.config, "controller"), p.work)
 }
 
 // It reads its token once.
@@ -152,7 +168,7 @@ func (p program) oldToken(ctx context.Context) {
 }
 
 // One worker, for a queue that always has items waiting.
-func (p program) runQueue(ctx context.Context, handle func()) {
+func (p program) runQueue(ctx context.Context, handle func(workqueue.TypedInterface[int])) {
 	metrics, err := server.NewServer(server.Options{BindAddress: *serve}, p.config, nil)
 	must(err)
 	go func() { must(metrics.Start(ctx)) }()
@@ -162,25 +178,12 @@ func (p program) runQueue(ctx context.Context, handle func()) {
 	}
 	for {
 		item, _ := queue.Get()
-		handle()
+		handle(queue)
 		queue.Done(item)
 		queue.Add(item)
 	}
 }
 
-func (p program) hungWorker(ctx context.Context) { p.runQueue(ctx, func() { select {} }) }
-
-// It survives a lost election and starts its component again, stops informers on purpose, watches a resource
-// that comes and goes, and works slowly through a backlog.
-func (p program) healthy(ctx context.Context) {
-	go p.informer(schema.GroupVersionResource{Group: "test.example.com", Version: "v1", Resource: "gadgets"}).RunWithContext(ctx)
-	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		job, stop := context.WithTimeout(ctx, wait.Jitter(3*time.Second, 2))
-		defer stop()
-		p.informer(corev1.SchemeGroupVersion.WithResource("secrets")).RunWithContext(job)
-	}, 20*time.Second)
-	go p.runQueue(ctx, func() { time.Sleep(4 * time.Second) })
-	campaign(ctx, newLock(p.config, "healthy"), func(ctx context.Context) {
-		p.informer(corev1.SchemeGroupVersion.WithResource("configmaps")).RunWithContext(ctx)
-	})
+func (p program) hungWorker(ctx context.Context) {
+	p.runQueue(ctx, func(workqueue.TypedInterface[int]) { select {} })
 }

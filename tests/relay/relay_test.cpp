@@ -200,7 +200,9 @@ TEST_CASE("relay: what the server declines is sent again, and its other streams 
   CHECK(always.headers.contains("retry-after"));
 }
 
-TEST_CASE("relay: when a connection is lost, watches end, reads may be repeated, and writes fail") {
+TEST_CASE(
+    "relay: a lost connection breaks those of HTTP/1.1; in HTTP/2 watches end, reads may be repeated, and "
+    "writes fail") {
   Rig rig;
   Http2Client client(rig.port);
   const auto& watching = client.send("GET", watch);
@@ -213,7 +215,7 @@ TEST_CASE("relay: when a connection is lost, watches end, reads may be repeated,
   client.await([&] { return watching.over && write.over; });
   CHECK(read.headers.contains("retry-after"));
   CHECK(watching.complete);
-  CHECK(older.read_until(last_chunk) == last_chunk);
+  CHECK(older.read_until() == "");
   CHECK(write.status == 0);
   CHECK(rig.ask("GET", "/close", "\n") == "");
   CHECK(client.fetch("GET", "/").status == 200);
@@ -388,6 +390,14 @@ TEST_CASE("relay: past its limit a watch is refused at once, and other requests 
 
   clients.pop_front();
   eventually("there is room again", [&] { return contains(rig.ask("GET", watch, "\r\n"), " 200 "); });
+}
+
+TEST_CASE("relay: with no API server, a client of HTTP/1.1 gets no status, and one of HTTP/2 a 503") {
+  Rig rig;
+  rig.server.reset();
+  CHECK(rig.ask("GET", "/api/v1/pods", "\n") == "");
+  CHECK(rig.ask("POST", "/api/v1/pods", "\n", "body") == "");
+  CHECK(Http2Client(rig.port).fetch("GET", "/api/v1/pods").status == 503);
 }
 
 }  // namespace

@@ -72,5 +72,17 @@ TEST_CASE("relay: a WebSocket passes unchanged, but for the answer to the relay'
   CHECK(out == text + pong);
 }
 
+TEST_CASE("request: a watch is an informer's only if it asks as client-go does") {
+  const auto by_informer = [](const std::string& query, bool over_http2) {
+    return classify("GET", "/api/v1/pods?watch=true&" + query, false, over_http2).by_informer;
+  };
+  CHECK(by_informer("allowWatchBookmarks=true&timeoutSeconds=412", false));
+  CHECK(by_informer("allowWatchBookmarks=true&timeoutSeconds=420", true));
+  CHECK(by_informer("allowWatchBookmarks=true&timeout=7m0s&timeoutSeconds=420", false));
+  CHECK_FALSE(by_informer("allowWatchBookmarks=true&timeoutSeconds=600", false));
+  CHECK_FALSE(by_informer("allowWatchBookmarks=true&timeoutSeconds=290", true));
+  CHECK_FALSE(by_informer("timeoutSeconds=412", true));
+}
+
 }  // namespace
 }  // namespace leasekeeper::relay

@@ -107,12 +107,13 @@ void Keeper::ask_controller(const Probe& probe) {
   const bool passes = hung_for && (probe.kind == Probe::Kind::metrics || *hung_for == 0s);
   handle(ProbeResult{probe.id,
                      passes ? std::nullopt : std::optional("no answer"),
-                     {.longest_work_item = hung_for.value_or(0s), .backlogs = backlogs}});
+                     {.longest_work_item = hung_for.value_or(0s), .busy_queues = busy_queues()}});
 }
 
 std::function<LeaseReply()> Keeper::service(const Call& call) {
   if (call.target == Target::own_lease) return [this] { return api_.own_lease.read(); };
-  if (call.target == Target::version) return [] { return LeaseReply{Outcome::ok}; };
+  if (call.target == Target::version || call.target == Target::readiness)
+    return [] { return LeaseReply{Outcome::ok}; };
   auto& contest = api_.named(call.lease.name);
   auto& server = call.target == Target::restart_lock ? api_.turn : contest.lease;
   if (!call.write || call.write->dry_run) return [&server] { return server.read(); };

@@ -66,7 +66,10 @@ class Keeper {
   std::string revision;  // for its next boot
   int evictions = 0;
   int lease_writes = 0;
-  std::vector<ControllerMetrics::Backlog> backlogs;  // on its controller's metrics page
+  // On its controller's metrics page.
+  std::function<std::vector<ControllerMetrics::WorkQueue>()> busy_queues = [] {
+    return std::vector<ControllerMetrics::WorkQueue>();
+  };
 
  private:
   void perform(const Call& call);

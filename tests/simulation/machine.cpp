@@ -35,7 +35,8 @@ Machine::Machine(World& world, Api& api, const Settings& settings, const std::st
                 [this] {
                   if (!proxied()) return;
                   const auto identity = this->name + "_" + std::to_string(shim.starts.size());
-                  for (auto& one : electors) one.start(one.kind.is_heartbeat ? this->name : identity);
+                  for (auto& one : electors)
+                    one.start(one.kind.is_heartbeat || one.kind.keeps_name ? this->name : identity);
                 },
             .on_thaw =
                 [this] {

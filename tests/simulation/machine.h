@@ -27,7 +27,7 @@ class Machine {
   std::string program = "v1";  // as its shim reports it
 
  private:
-  bool proxied() const { return settings_.policy().answers_election; }
+  bool proxied() const { return settings_.policy().has_relay; }
   ProxiedController& add_electors(World& world, const Timings& timings, const std::vector<Elector>& program);
   void boot();
   void on_keeper_death();

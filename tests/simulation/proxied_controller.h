@@ -13,6 +13,7 @@ struct Elector {
   bool counts_own_duration = false;
   bool is_heartbeat = false;    // on a Lease of its machine's own, under the machine's name
   bool campaigns_once = false;  // in each process
+  bool keeps_name = false;      // across restarts, as one that goes by its pod's name does
 };
 
 // One elector of a controller behind the relay, modelled on client-go's. Its timers run on while it is

@@ -138,7 +138,8 @@ void Shim::perform(const Guard::Kill&) {
 void Shim::exit_after(Duration delay, int status) {
   process.post(delay, [this, status, pid = pid_] {
     if (pid != pid_ || !executing() || std::exchange(main_exited_, true)) return;
-    if (!hooked || (guard_ && guard_->report().alive())) return handle(Guard::Exited{status});
+    if (!hooked || (guard_ && guard_->report().alive()))
+      return handle(Guard::Exited{hooked ? unknown_status : status});
     // No shim looks after it, or not yet. The container ends, and any shim with it.
     tree_ = Tree::none;
     listener_.on_exit();

@@ -15,7 +15,10 @@ constexpr Timings flux{35s, 30s, 5s};
 
 Machine& start(Cluster& cluster, std::vector<Elector> program, int count) {
   cluster.settings.guard.mode = Mode::proxy;
-  cluster.settings.form = cluster.world.one_of({Form::hook, Form::sidecar, Form::wrapper});
+  // The hook form hides the exit status, so one exit proves nothing there. See start_hooked().
+  const bool teaches_by_exit = !program[0].names_itself && program[0].exits_on_loss;
+  cluster.settings.form = teaches_by_exit ? cluster.world.one_of({Form::sidecar, Form::wrapper})
+                                          : cluster.world.one_of({Form::hook, Form::sidecar, Form::wrapper});
   cluster.program = std::move(program);
   return cluster.start(count);
 }
@@ -74,17 +77,128 @@ SCENARIO("twin: so is a gateway that is killed during an outage") {
   check_untouched(cluster);
 }
 
-SCENARIO("twin: so is one in the hook form, unless it is killed at a likely deadline") {
+Machine& start_hooked(Cluster& cluster, const Elector& elector) {
   cluster.settings.guard.mode = Mode::proxy;
   cluster.settings.form = Form::hook;
-  cluster.program = {gateway};
-  auto& machine = cluster.start(1);
+  cluster.program = {elector};
+  return cluster.start(1);
+}
+
+void kill_in_an_outage(Cluster& cluster, Machine& machine, Duration after) {
+  EVENTUALLY(cluster, machine.works(), 1min);
+  cluster.world.run_for(5s);
+  await_write(cluster);
+  cluster.world.run_for(100ms);
   machine.line.set({.refused = true});
-  cluster.world.run_for(cluster.world.one_of<Duration>({4s, 22s}));
+  cluster.world.run_for(after);
   machine.shim.crash_controller(unknown_status);
+  cluster.world.run_for(2s);
   machine.line.set({});
+}
+
+SCENARIO("twin: so is one in the hook form, whenever it is killed, unless that repeats to the second") {
+  auto& machine = start_hooked(cluster, gateway);
+  const auto first = cluster.world.between(4s, 22s);
+  for (const auto after : {first, first + 2s}) kill_in_an_outage(cluster, machine, after);
   endure_faults(cluster, 1, 2);
   check_untouched(cluster);
+}
+
+SCENARIO("twin: and even then, if it has outlived a loss") {
+  auto& machine = start_hooked(cluster, gateway);
+  cluster.world.run_for(5s);
+  cluster.endure(cluster.world.one_of<Weather>({{.refused = true}, {.stalled = true}}),
+                 cluster.world.between(20s, 50s));
+  for (int count = 0; count < 2; ++count) kill_in_an_outage(cluster, machine, 12s);
+  endure_faults(cluster, 1, 2);
+  check_untouched(cluster);
+}
+
+SCENARIO("twin: an elector that exits in the hook form is kept after its second exit") {
+  auto& machine = start_hooked(cluster, exiting);
+  endure_faults(cluster, 1, 5);
+  CHECK(machine.shim.starts.size() == 3);
+}
+
+SCENARIO("twin: its exit does not make the API server look healthy") {
+  auto& machine = start(cluster, {exiting}, 1);
+  machine.line.set({.refused = true});
+  cluster.world.run_for(1min);
+  CHECK(machine.keeper.count(Decision::Kind::pressure_changed) == 1);
+  machine.line.set({});
+  EVENTUALLY(cluster, machine.keeper.status().pressure == PressureLevel::healthy, 15s);
+}
+
+SCENARIO("twin: one that restarts under the same name leads again at its first attempt") {
+  cluster.settings.guard.mode = Mode::proxy;
+  cluster.program = {{.names_itself = false, .keeps_name = true}};
+  auto& machine = cluster.start(1);
+  cluster.world.run_for(5s);
+  cluster.endure({.refused = true}, cluster.world.between(20s, 40s));
+  EVENTUALLY(cluster, machine.works(), 5s);
+  CHECK(machine.shim.starts.size() == 2);
+}
+
+SCENARIO("twin: a mark is not believed if it names no program, or another") {
+  auto& machine = start(cluster, {gateway}, 2);
+  cluster.annotate(annotation::exits_on_loss, cluster.world.one_of<std::string>({"2026", "2026 v0"}));
+  endure_faults(cluster, 1, 2);
+  check_untouched(cluster);
+  CHECK(machine.shim.starts.size() == 1);
+}
+
+SCENARIO("twin: a mark that a person removes is unlearned, and the leader carries on by itself") {
+  auto& machine = start(cluster, {gateway}, 1);
+  cluster.annotate(annotation::exits_on_loss, "2026 v1");
+  EVENTUALLY(cluster, machine.controller.protected_term().has_value(), 20s);
+  cluster.world.run_for(cluster.world.between(0s, 5s));
+  cluster.api.lease.edit([](LeaseRecord& record) { record.annotations.erase(annotation::exits_on_loss); });
+  cluster.world.run_for(30s);
+  CHECK(machine.controller.lost_elections == 0);
+  endure_faults(cluster, 1, 2);
+  CHECK(machine.shim.pauses == 0);
+  CHECK(cluster.starts() == 1);
+  CHECK_FALSE(cluster.api.lease.lease()->annotations.contains(annotation::exits_on_loss));
+}
+
+SCENARIO("twin: a process that has outlived a loss takes its program's mark off") {
+  auto& machine = start(cluster, {gateway}, 1);
+  cluster.world.run_for(5s);
+  cluster.endure({.refused = true}, 40s);
+  cluster.annotate(annotation::exits_on_loss, "2026 v1");
+  EVENTUALLY(cluster, !cluster.api.lease.lease()->annotations.contains(annotation::exits_on_loss), 30s);
+  endure_faults(cluster, 1, 2);
+  CHECK(machine.shim.pauses == 0);
+}
+
+SCENARIO("twin: a manager that is rebuilt with no release leads again in the same process, and no later") {
+  const auto [stock, kept] = twins(cluster, [](Cluster& twin) {
+    auto& machine = start(twin, {operator_kind}, 1);
+    twin.world.run_for(5s);
+    const auto rebuilt = twin.world.now();
+    machine.controller.start("rebuilt");
+    EVENTUALLY(twin, machine.works(), 30s);
+    CHECK(twin.starts() == 1);
+    return twin.world.now() - rebuilt;
+  });
+  CHECK(kept <= stock + 4400ms);  // the elector's own poll
+}
+
+SCENARIO("twin: a paused process is resumed only while a lock that it holds as a stranger lasts") {
+  auto& machine = start(cluster, {operator_kind}, 1);
+  const auto held_for = cluster.world.one_of<Duration>({-20s, 15s, 60s});
+  machine.keeper.handle(StrangersWrite{{"namespace", "lock"}, machine.clock.now() + held_for});
+  cluster.endure({.refused = true}, 30s);
+  EVENTUALLY(cluster, machine.works(), 30s);
+  CHECK(cluster.starts() == (held_for == 15s ? 2 : 1));
+}
+
+SCENARIO(
+    "twin: a paused leader that is the only backend of a webhook on Leases is replaced within a duration") {
+  auto& machine = start(cluster, {operator_kind}, 1);
+  cluster.api.admission_hangs = [&] { return !machine.shim.executing(); };
+  cluster.endure({.refused = true}, 12s);
+  EVENTUALLY(cluster, cluster.starts() == 2 && machine.works(), 35s);
 }
 
 SCENARIO("twin: a heartbeat stays watched when its process exits for an election") {

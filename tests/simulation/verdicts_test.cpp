@@ -25,10 +25,12 @@ Machine& start(Cluster& cluster, const Elector& elector, int count = 1) {
 void tell(Machine& machine, std::initializer_list<Note> kinds, bool by_informer = true,
           std::uint64_t bytes = 0) {
   RelayNotes notes;
+  bool is_watch = true;
   for (const auto kind : kinds) {
+    if (kind == Note::watches || kind == Note::lists) is_watch = kind == Note::watches;
     if (kind == Note::watches || kind == Note::lists) ++machine.relay.last_noted_call;
-    notes.watches.push_back(
-        {kind, machine.relay.last_noted_call, "/api/v1/pods", machine.clock.now(), 1min, bytes, by_informer});
+    notes.watches.push_back({kind, machine.relay.last_noted_call, "/api/v1/pods", machine.clock.now(), 1min,
+                             bytes, by_informer, is_watch});
   }
   machine.keeper.handle(notes);
 }
@@ -54,7 +56,9 @@ SCENARIO("verdict: a leader whose informer has died gives its Lease up at once, 
   cluster.world.run_for(stuck_after - 2s);
   CHECK(leader.keeper.count(Kind::stuck) == 0);
   EVENTUALLY(cluster, cluster.api.lease.lease()->term == 1 && cluster.working() == 1, 20s);
-  const auto note = StuckNote::parse(cluster.api.lease.lease()->annotation_value(annotation::stuck));
+  const auto note = FindingNote::read(cluster.api.lease.lease()->annotations).value();
+  CHECK(std::tie(note.kind, note.certainty, note.subject) ==
+        std::tuple("informer-died", "proof", "/api/v1/pods"));
   CHECK(note.evidence.starts_with("it has not watched pods for 5m"));
   EVENTUALLY(cluster, !cluster.api.lease.lease()->annotations.contains(annotation::restarting), 3min);
   CHECK(starts(leader) == 2);
@@ -84,7 +88,8 @@ SCENARIO("verdict: a watch may end for good in many healthy ways") {
 
 SCENARIO("verdict: an outage and client-go's back-off are not held against it") {
   cluster.settings.stuck_after = 10s;
-  auto& machine = start(cluster, gateway);
+  start(cluster, gateway, 2);
+  auto& machine = cluster.machines.back();  // whose informer is not that of a term
   tell(machine, {Note::watches, Note::ended});
   for (int attempt = 0; attempt < 6; ++attempt) tell(machine, {Note::lists, Note::failed});
   blind(machine);
@@ -250,7 +255,10 @@ SCENARIO("verdict: a queue that finishes nothing is a warning, and after an hour
   cluster.settings.probe_interval = 1min;
   auto& machine = start(cluster, gateway);
   for (int finished = 0; finished < 4; ++finished) {
-    machine.keeper.backlogs = {{"widgets", double(finished)}};
+    machine.keeper.busy_queues = [&cluster, finished] {
+      const double longest = to_seconds(cluster.world.now());
+      return std::vector<ControllerMetrics::WorkQueue>{{"widgets", double(finished), 2, longest, longest}};
+    };
     cluster.world.run_for(9min);
   }
   CHECK(machine.keeper.count(Kind::stuck) == 0);
@@ -258,6 +266,93 @@ SCENARIO("verdict: a queue that finishes nothing is a warning, and after an hour
   CHECK(needs_a_person(machine));
   CHECK(starts(machine) == 1);
   EVENTUALLY(cluster, starts(machine) == 2, 12min);
+}
+
+SCENARIO("verdict: a queue that was stopped, or has one long item and little behind it, is left alone") {
+  cluster.settings.checks.found_metrics = true;
+  cluster.settings.checks.max_reconcile_time = 1min;
+  auto& machine = start(cluster, gateway);
+  machine.keeper.busy_queues = [&cluster, story = cluster.world.below(4)] {
+    const double longest = to_seconds(cluster.world.now());
+    const std::vector<ControllerMetrics::WorkQueue> stories{
+        {"its gauges are frozen", 0, 50, 3, 3},
+        {"its own item waits", 0, 1, longest, longest},
+        {"so do those of three workers", 0, 3, longest, 3 * longest},
+        {"it says how many workers it has", 0, 4, longest, longest, 4}};
+    return std::vector{stories[story]};
+  };
+  check_left_alone(cluster, machine);
+}
+
+SCENARIO("verdict: a client that is no informer has its unread watch ended, and nothing more") {
+  auto& machine = start(cluster, cluster.world.one_of({gateway, operator_kind}));
+  tell(machine, {Note::watches, Note::unread}, false);
+  EVENTUALLY(cluster, machine.relay.ended_watches == 1, stuck_after + 1s);
+  tell(machine, {Note::ended}, false);
+  check_left_alone(cluster, machine);
+}
+
+SCENARIO("verdict: an informer that has moved to another version of its resource is not dead") {
+  auto& machine = start(cluster, gateway);
+  const auto note = [&](Note kind, std::uint64_t call, const std::string& version) {
+    machine.keeper.handle(RelayNotes{
+        {{kind, call, "/apis/example.com/" + version + "/gadgets", machine.clock.now(), 1min, 0, true}}});
+  };
+  note(Note::watches, 1, "v1beta1");
+  note(Note::ended, 1, "v1beta1");
+  cluster.world.run_for(cluster.world.between(0s, 1min));
+  note(Note::watches, 2, "v1");
+  check_left_alone(cluster, machine);
+}
+
+SCENARIO("verdict: a component that is missing after another's long term is only suspected") {
+  cluster.settings.stuck_after = 1min;
+  cluster.settings.guard.mode = Mode::proxy;
+  cluster.program = {gateway};
+  auto& machine = cluster.add_machine();
+  EVENTUALLY(cluster, machine.works(), 5s);
+  tell(machine, {Note::watches});
+  auto& other = cluster.add_machine();
+  cluster.world.run_for(1min);
+  machine.line.set({.refused = true});
+  EVENTUALLY(cluster, !machine.works(), 20s);
+  tell(machine, {Note::closed});
+  EVENTUALLY(cluster, other.works(), 30s);
+  machine.line.set({});
+  cluster.world.run_for(2min);
+  other.line.set({.refused = true});
+  EVENTUALLY(cluster, machine.works(), 1min);
+  check_left_alone(cluster, machine);
+  CHECK(machine.keeper.count(Kind::suspected) == 1);
+}
+
+void stop_a_loop_of_watches(Machine& machine) {
+  tell(machine, {Note::watches, Note::ended, Note::watches, Note::ended}, false);
+}
+
+SCENARIO("suspicion: a program that may be serving is reported, and its Lease is not written") {
+  auto& machine = start(cluster, gateway);
+  stop_a_loop_of_watches(machine);
+  check_left_alone(cluster, machine);
+  CHECK(machine.keeper.count(Kind::suspected) == 1);
+  CHECK(machine.keeper.lease_writes == 0);
+  CHECK_FALSE(needs_a_person(machine));
+}
+
+SCENARIO("suspicion: a controller that is built to exit is restarted at a quiet moment, once") {
+  cluster.settings.stuck_after = 30s;
+  auto& machine = start(cluster, operator_kind);
+  stop_a_loop_of_watches(machine);
+  for (int second = 0; second < 90; second += 3) {
+    machine.keeper.handle(RelayTraffic{.requests = 1, .writes = true});
+    cluster.world.run_for(3s);
+  }
+  CHECK(starts(machine) == 1);
+  EVENTUALLY(cluster, starts(machine) == 2 && machine.works(), 1min);
+  stop_a_loop_of_watches(machine);
+  cluster.world.run_for(3min);
+  CHECK(starts(machine) == 2);
+  CHECK(machine.keeper.count(Kind::suspected) == 2);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "support/client_go.h"
-#include "support/control_plane.h"
+#include "support/etcd_backup.h"
 #include "support/files.h"
 #include "support/operator.h"
 #include "support/scratch.h"
@@ -143,6 +143,35 @@ class Demo {
     quote(c, "Stuck");
   }
 
+  void restore() {
+    heading(
+        "7. etcd is restored from a backup, with no revision bump. An informer runs stock, and under the "
+        "keeper d.");
+    Site site(api());
+    site.grant({"", "configmaps", {"list", "watch"}});
+    site.api().create(site.path("configmaps"), R"({"metadata":{"name":"old"}})");
+    const auto stock_routes = address(reserve_port()), routes = address(reserve_port());
+    const auto knows = [](const std::string& where) { return fetch({.url = "http://" + where}).body; };
+    const Words mirror{"--stand-in=mirror", "--leader-elect=false"};
+    const StockOperator stock(site, "stock", mirror + Words{"--serve=" + stock_routes});
+    const Replica d(site, "d", proxied(widget_operator(site, mirror + Words{"--serve=" + routes})));
+    await("both know the ConfigMap \"old\"",
+          [&] { return knows(routes) == "old" && knows(stock_routes) == "old"; });
+    const pid_t first = d.controller_pid();
+
+    EtcdBackup backup(control_plane_);
+    for (int count = 0; count < 500; ++count)
+      api().patch(site.path("configmaps") + "/old", fmt::format(R"({{"data":{{"n":"{}"}}}})", count));
+    api().create(site.path("configmaps"), R"({"metadata":{"name":"lost"}})");
+    await("after the backup, both see \"lost\" being made",
+          [&] { return knows(routes) == "lost old" && knows(stock_routes) == "lost old"; });
+    backup.restore();
+    await(fmt::format("after the restore, the same pid, {}, knows that it is gone", first),
+          [&] { return knows(routes) == "old" && d.controller_pid() == first; });
+    quote(d, "Relisting");
+    confirm("the stock informer still believes in it", knows(stock_routes) == "lost old");
+  }
+
  private:
   const Api& api() const { return control_plane_.api(); }
 
@@ -178,6 +207,7 @@ int narrate() {
   demo.handover();
   demo.stuck();
   demo.blind();
+  demo.restore();
   fmt::print("\nAll of it held, in {}s.\n", (now() - start) / 1s);
   return 0;
 }

@@ -54,6 +54,20 @@ while :; do
   sleep 20
 done)";
 
+// It works on each event for longer than --stuck-after, while more wait.
+constexpr auto python_worker = R"(
+import sys, time
+from kubernetes import client, config, watch
+config.load_kube_config()
+while True:
+    try:
+        for _ in watch.Watch().stream(client.CoreV1Api().list_namespaced_config_map, sys.argv[1], resource_version="0"):
+            time.sleep(40)
+    except Exception as error:
+        print(type(error).__name__, flush=True)
+        time.sleep(1)
+)";
+
 class Trial {
  public:
   Trial() {
@@ -79,6 +93,14 @@ class Trial {
         {"--found-metrics-url=http://" + metrics + "/metrics",
          "--max-reconcile-time=" + format_duration(stuck_after)});
     add("python", {"/usr/bin/python3", "-c", python_watcher, site_.name_space()});
+    add("busy-worker", {"/usr/bin/python3", "-c", python_worker, site_.name_space()});
+    add("leaky", Words{"env", "DISABLE_HTTP2=1"} + widget_operator(site_, {"--stand-in=leaky"}));
+    add("rebuilder", widget_operator(site_, {"--stand-in=rebuilder"}));
+    rebuilder_ = &replicas_.back();
+    const auto stopped_metrics = address(reserve_port());
+    add("stopped-queue", widget_operator(site_, {"--stand-in=stopped-queue", "--serve=" + stopped_metrics}),
+        {"--found-metrics-url=http://" + stopped_metrics + "/metrics",
+         "--max-reconcile-time=" + format_duration(stuck_after)});
     add("kubectl-wait", {"sh", "-c", kubectl_waits, site_.directory() + "/kubectl"});
     for (const auto& replica : replicas_)
       eventually(
@@ -98,6 +120,7 @@ class Trial {
     const Time end = now() + length;
     for (std::size_t round = 0; round < 3 || now() < end; ++round) {
       const auto& [name, inflict] = rounds[round < rounds.size() ? round : random_() % rounds.size()];
+      if (const pid_t pid = rebuilder_->controller_pid(); pid > 0 && round % 2 == 0) ::kill(pid, SIGUSR1);
       inflict();
       ++counts_[name];
       if (round % 10 == 9) restart_api_server();
@@ -111,13 +134,17 @@ class Trial {
     int all = 0;
     for (const auto& replica : replicas_) {
       const auto log = replica.log();
-      const int verdicts = occurrences(log, "Stuck: ") + occurrences(log, "WatchEnded: ");
+      const int verdicts = occurrences(log, "Stuck: ") + occurrences(log, "restarting the controller: ") +
+                           occurrences(log, "Relisting: ");
+      // Only these two leave events unread.
+      const int ended =
+          replica.name() == "busy-worker" || replica.name() == "leaky" ? 0 : occurrences(log, "WatchEnded: ");
       fmt::print("{}: {} watches, {} verdicts, {} restarts as stuck, {} for other reasons\n", replica.name(),
                  replica.metric("leasekeeper_proxy_requests_total", "watch"), verdicts,
                  replica.metric("leasekeeper_restarts_total", "stuck"),
                  replica.metric("leasekeeper_restarts_total") -
                      replica.metric("leasekeeper_restarts_total", "stuck"));
-      all += verdicts + (replica.get("/healthz").ok() ? 0 : 1);
+      all += verdicts + ended + (replica.get("/healthz").ok() ? 0 : 1);
     }
     return all == 0 ? 0 : 1;
   }
@@ -192,6 +219,7 @@ class Trial {
   ControlPlane control_plane_;
   Site site_{api(), {.timings = default_timings}};
   std::list<Replica> replicas_;
+  const Replica* rebuilder_ = nullptr;
   std::map<std::string, int> counts_;
   std::minstd_rand random_{1};  // NOLINT(bugprone-random-generator-seed): so that a run can be repeated
 };

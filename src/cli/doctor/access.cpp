@@ -72,19 +72,19 @@ std::string how_to_grant(const Permission& permission) {
 }
 
 // Before Kubernetes 1.27 everybody is forbidden to ask who they are, so a 403 alone proves nothing.
-Findings judge_refusal(const kube::ApiReply& reply) {
+Diagnoses judge_refusal(const kube::ApiReply& reply) {
   const auto says = [&](std::string_view text) { return reply.error.find(text) != std::string::npos; };
   if (reply.status == 401) {
-    return {{Verdict::fault, reply.error, "log in again, or choose others with --kubeconfig or --context"}};
+    return {{Grade::fault, reply.error, "log in again, or choose others with --kubeconfig or --context"}};
   }
   if (reply.status == 403 && says("cannot impersonate")) {
-    return {{Verdict::fault, reply.error, "run doctor without --as in the controller's pod"}};
+    return {{Grade::fault, reply.error, "run doctor without --as in the controller's pod"}};
   }
   if (reply.status == 403 && says("system:anonymous")) {
-    return {{Verdict::fault, "the API server sees no credentials",
+    return {{Grade::fault, "the API server sees no credentials",
              "give the context a user with a token, a certificate or a plugin"}};
   }
-  return {{reply.status == 0 ? Verdict::fault : Verdict::warning,
+  return {{reply.status == 0 ? Grade::fault : Grade::warning,
            reply.status == 0 ? reply.error : "cannot ask who the user is: " + reply.error,
            remedy_for(reply.outcome)}};
 }
@@ -111,28 +111,28 @@ std::string user_in(const kube::ApiReply& review) {
   return Json::parse(review.body)["status"]["userInfo"]["username"].text();
 }
 
-Findings check_credentials(const Setup& setup) {
+Diagnoses check_credentials(const Setup& setup) {
   const auto reply = review_self(setup.session);
   const auto& cluster = setup.session.cluster();
   const auto user = user_in(reply);
   auto findings =
       reply.outcome == Outcome::ok
-          ? Findings{{.text = fmt::format("{} at {}, from {}", user, cluster.server, cluster.origin)}}
+          ? Diagnoses{{.text = fmt::format("{} at {}, from {}", user, cluster.server, cluster.origin)}}
           : judge_refusal(reply);
   if (!cluster.verify_tls) {
-    findings.push_back({Verdict::warning, "the server's certificate is not checked",
+    findings.push_back({Grade::warning, "the server's certificate is not checked",
                         "replace insecure-skip-tls-verify with certificate-authority in the kubeconfig"});
   }
   return findings;
 }
 
-Findings check_permissions(const Setup& setup) {
-  Findings findings;
+Diagnoses check_permissions(const Setup& setup) {
+  Diagnoses findings;
   std::vector<std::string> granted;
   for (const auto& permission : permissions_to_check(setup)) {
     const auto reply = setup.session.call(review_request(permission));
     if (reply.outcome != Outcome::ok) {
-      findings.push_back({Verdict::fault,
+      findings.push_back({Grade::fault,
                           fmt::format("cannot ask about {}: {}", describe(permission), reply.error),
                           remedy_for(reply.outcome)});
       break;
@@ -140,7 +140,7 @@ Findings check_permissions(const Setup& setup) {
     if (Json::parse(reply.body)["status"]["allowed"].boolean().value_or(false)) {
       granted.push_back(describe(permission));
     } else {
-      findings.push_back({permission.optional ? Verdict::warning : Verdict::fault,
+      findings.push_back({permission.optional ? Grade::warning : Grade::fault,
                           fmt::format("may not {}, so {}", describe(permission), permission.without_it),
                           how_to_grant(permission)});
     }

@@ -9,14 +9,14 @@
 // What `doctor` looks at. No check stores anything on the API server.
 namespace leasekeeper::cli::doctor {
 
-enum class Verdict { ok, warning, fault };
+enum class Grade { ok, warning, fault };
 
-struct Finding {
-  Verdict verdict = Verdict::ok;
+struct Diagnosis {
+  Grade grade = Grade::ok;
   std::string text;
   std::string remedy;  // may be empty when it is ok
 };
-using Findings = std::vector<Finding>;
+using Diagnoses = std::vector<Diagnosis>;
 
 struct Setup {
   const keeper::Options& options;
@@ -30,16 +30,16 @@ kube::ApiReply review_self(Session& session);
 std::string user_in(const kube::ApiReply& review);
 
 // After a fault here, no other check can tell anything.
-Findings check_credentials(const Setup& setup);
-Findings check_permissions(const Setup& setup);
-Findings check_election(const Setup& setup, const LeaseReply& reply,
-                        const NamedLease* lease);  // null if it has none
-Findings judge_lease(const NamedLease& lease, const Settings& settings);
-Finding judge_verdict(const std::string& verdict);
+Diagnoses check_credentials(const Setup& setup);
+Diagnoses check_permissions(const Setup& setup);
+Diagnoses check_election(const Setup& setup, const LeaseReply& reply,
+                         const NamedLease* lease);  // null if it has none
+Diagnoses judge_lease(const NamedLease& lease, const Settings& settings);
+Diagnosis judge_finding(const FindingNote& note);
 
 // These two say nothing of pods that we may not list. An empty namespace stands for all.
-Findings judge_standbys(const NamedLease& lease);
-Findings check_injection(Session& session, const std::string& namespace_name);
+Diagnoses judge_standbys(const NamedLease& lease);
+Diagnoses check_injection(Session& session, const std::string& namespace_name);
 
 // Why the label would not give this pod a keeper. Empty if it would.
 std::string why_left_alone(const Json& pod);
@@ -51,8 +51,8 @@ struct Writes {
 };
 Writes try_writes(const Setup& setup);
 
-Findings check_writes(const Writes& writes, const Settings& settings);
-Findings check_priority(const Setup& setup, const Writes& writes);
+Diagnoses check_writes(const Writes& writes, const Settings& settings);
+Diagnoses check_priority(const Setup& setup, const Writes& writes);
 
 // What to do about a call that failed.
 std::string remedy_for(Outcome outcome);

@@ -9,25 +9,24 @@
 namespace leasekeeper::cli::doctor {
 namespace {
 
-Finding judge_rival(const LeaseRecord& lease, const Settings& settings) {
+Diagnosis judge_rival(const LeaseRecord& lease, const Settings& settings) {
   const auto text = fmt::format("a rival election holds the Lease: {} is not a leasekeeper", lease.holder);
-  if (settings.policy().answers_election) {
-    return {Verdict::warning,
-            fmt::format("{} leads unprotected: it is not behind a leasekeeper", lease.holder),
+  if (settings.policy().has_relay) {
+    return {Grade::warning, fmt::format("{} leads unprotected: it is not behind a leasekeeper", lease.holder),
             "none during a rollout; otherwise `whyUnprotected` in that pod's /status has the cause"};
   }
   if (settings.policy().needs_permit) {
-    return {Verdict::warning, text,
+    return {Grade::warning, text,
             "none during a migration, since the two exclude each other; otherwise turn off that program's "
             "election, or choose another --lease"};
   }
-  return {Verdict::fault, text,
+  return {Grade::fault, text,
           "an always-on keeper would take the Lease from the controller: choose another --lease, and give "
           "this one as --watch-lease"};
 }
 
-Finding judge_expiry(const LeaseRecord& lease) {
-  return {Verdict::warning,
+Diagnosis judge_expiry(const LeaseRecord& lease) {
+  return {Grade::warning,
           fmt::format("the Lease has expired: {} last renewed it {} ago", lease.holder,
                       format_age(age_of(lease.renew_time).value_or(0s))),
           held_by_leasekeeper(lease)
@@ -36,30 +35,29 @@ Finding judge_expiry(const LeaseRecord& lease) {
               : "see whether that replica still runs; if it leads, its clock and this one disagree"};
 }
 
-std::string how_to_have_it_kept(std::string_view watched_because) {
-  if (watched_because.starts_with("leasekeeper only observes ("))
-    return "to have it kept, take --observe-only off";
-  if (watched_because.starts_with("leasekeeper only observes"))
+std::string how_to_have_it_kept(std::optional<KeepingReason> reason) {
+  if (reason == KeepingReason::observe_only) return "to have it kept, take --observe-only off";
+  if (reason == KeepingReason::refused_flag)
     return "to have it kept, mend the setting that the pod's Misconfigured Event names";
   return "none is needed; if the controller exits when it loses the Lease, have it kept with "
          "--on-deadline pause, or the annotation leasekeeper.io/on-deadline: pause";
 }
 
-Finding judge_watched(const NamedLease& lease) {
-  return {Verdict::ok,
+Diagnosis judge_watched(const NamedLease& lease) {
+  return {Grade::ok,
           fmt::format("{} holds it by itself; it is only watched, because {}", lease.record.holder,
                       lease.watched_because),
-          how_to_have_it_kept(lease.watched_because)};
+          how_to_have_it_kept(lease.watched_for)};
 }
 
-Finding judge_holder(const NamedLease& named, const Settings& settings) {
+Diagnosis judge_holder(const NamedLease& named, const Settings& settings) {
   const auto& lease = named.record;
-  if (lease.holder.empty()) return {Verdict::warning, "nobody holds the Lease", "start a replica"};
+  if (lease.holder.empty()) return {Grade::warning, "nobody holds the Lease", "start a replica"};
   if (looks_expired(lease)) return judge_expiry(lease);
   if (!named.watched_because.empty()) return judge_watched(named);
   if (!held_by_leasekeeper(lease)) return judge_rival(lease, settings);
   if (const auto mode = reported(lease, annotation::mode); mode != name(settings.guard.mode)) {
-    return {Verdict::fault,
+    return {Grade::fault,
             fmt::format("{} runs in {} mode, and these flags say {}", lease.holder, mode,
                         name(settings.guard.mode)),
             "give every replica the same --mode, and each controller its own --lease"};
@@ -67,22 +65,22 @@ Finding judge_holder(const NamedLease& named, const Settings& settings) {
   return {.text = fmt::format("{} holds term {}", lease.holder, lease.term)};
 }
 
-Finding judge_failures(const Failures& failures, const LeaseRecord& lease) {
+Diagnosis judge_failures(const Failures& failures, const LeaseRecord& lease) {
   const bool replaced = !lease.holder.empty() && lease.holder != failures.identity;
-  return {failures.count >= crash_loop_failures && !replaced ? Verdict::fault : Verdict::warning,
+  return {failures.count >= crash_loop_failures && !replaced ? Grade::fault : Grade::warning,
           fmt::format("in {}, {}", failures.identity, describe_failures(failures.count)),
           "read that controller's output, and roll back if it has just changed"};
 }
 
-Findings check_lease(const Setup& setup, const LeaseReply& reply, const NamedLease* lease) {
+Diagnoses check_lease(const Setup& setup, const LeaseReply& reply, const NamedLease* lease) {
   if (lease != nullptr) {
     auto findings = judge_lease(*lease, setup.options.settings);
     for (const auto& finding : judge_standbys(*lease)) findings.push_back(finding);
     return findings;
   }
-  if (reply.outcome != Outcome::not_found) return {{Verdict::fault, reply.error, remedy_for(reply.outcome)}};
+  if (reply.outcome != Outcome::not_found) return {{Grade::fault, reply.error, remedy_for(reply.outcome)}};
   return {
-      {Verdict::warning,
+      {Grade::warning,
        fmt::format("there is no Lease \"{}\" in namespace \"{}\" yet", setup.options.settings.lease,
                    setup.session.namespace_name()),
        "none for a new controller; one that has run before has a Lease, which `leasekeeper status` lists"}};
@@ -97,51 +95,51 @@ bool turns_election_on(std::string_view word) {
 
 }  // namespace
 
-Finding judge_verdict(const std::string& verdict) {
-  return {Verdict::warning, verdict, "none if the restart has helped; that pod's /status says if it has not"};
+Diagnosis judge_finding(const FindingNote& note) {
+  return {Grade::warning, describe(note),
+          "none if a restart has helped; that pod's /status says if it still stands"};
 }
 
-Findings judge_lease(const NamedLease& named, const Settings& settings) {
+Diagnoses judge_lease(const NamedLease& named, const Settings& settings) {
   const auto& lease = named.record;
-  Findings findings;
+  Diagnoses findings;
   const auto failures = recent_failures(lease);
   if (failures.count > 0) findings.push_back(judge_failures(failures, lease));
-  if (const auto verdict = recent_verdict(stuck_note(lease)); !verdict.empty())
-    findings.push_back(judge_verdict(verdict));
+  if (const auto note = recent_finding(lease.annotations)) findings.push_back(judge_finding(*note));
   // A free Lease is what a replica that has given up leaves behind, and starting another would not help.
   if (failures.count == 0 || !lease.holder.empty()) findings.push_back(judge_holder(named, settings));
   if (blocks_standbys(lease, settings.timings)) {
     // Once it has expired, only a replica that starts now has to wait.
-    findings.push_back({looks_expired(lease) ? Verdict::warning : Verdict::fault, describe_long_lease(lease),
+    findings.push_back({looks_expired(lease) ? Grade::warning : Grade::fault, describe_long_lease(lease),
                         long_lease_remedy(settings.lease, settings.timings)});
   }
   if (const auto others = reported(lease, annotation::other_leases); !others.empty()) {
-    findings.push_back({Verdict::ok, "the controller also holds Leases that are only watched: " + others,
+    findings.push_back({Grade::ok, "the controller also holds Leases that are only watched: " + others,
                         "none is needed; --on-deadline pause has every election kept"});
   }
   const auto controller = looks_expired(lease) ? "" : reported(lease, annotation::controller);
   const auto pressure = looks_expired(lease) ? "" : reported(lease, annotation::pressure);
   if (const auto end = paused_until(lease); !end.empty()) {
-    findings.push_back({Verdict::warning, "a pause was requested until " + end, "leasekeeper resume"});
+    findings.push_back({Grade::warning, "a pause was requested until " + end, "leasekeeper resume"});
   } else if (!controller.empty() && controller != "running") {
-    findings.push_back({Verdict::warning, "the holder's controller is " + controller,
+    findings.push_back({Grade::warning, "the holder's controller is " + controller,
                         "the Events in `leasekeeper status --lease`, and the holder's log, say why"});
   }
   if (!pressure.empty() && pressure != "healthy") {
-    findings.push_back({Verdict::warning, "the holder finds the API server " + pressure,
+    findings.push_back({Grade::warning, "the holder finds the API server " + pressure,
                         remedy_for(pressure == "throttled" ? Outcome::throttled : Outcome::failed)});
   }
   return findings;
 }
 
-Findings check_election(const Setup& setup, const LeaseReply& reply, const NamedLease* lease) {
+Diagnoses check_election(const Setup& setup, const LeaseReply& reply, const NamedLease* lease) {
   const auto& options = setup.options;
   auto findings = check_lease(setup, reply, lease);
 
   const auto flag = std::find_if(options.command.begin(), options.command.end(), turns_election_on);
   if (options.settings.policy().only_leader_runs && flag != options.command.end()) {
     findings.push_back(
-        {Verdict::fault,
+        {Grade::fault,
          fmt::format("{} starts a rival election inside the controller, which would wait for ever "
                      "for its own keeper's Lease",
                      *flag),
@@ -149,8 +147,7 @@ Findings check_election(const Setup& setup, const LeaseReply& reply, const Named
   }
   if (const auto& [elsewhere, name] = options.watch_lease;
       !name.empty() && setup.session.read_lease(name, elsewhere).outcome == Outcome::not_found) {
-    findings.push_back({Verdict::warning,
-                        fmt::format("the Lease \"{}\" of --watch-lease does not exist", name),
+    findings.push_back({Grade::warning, fmt::format("the Lease \"{}\" of --watch-lease does not exist", name),
                         "none if the controller has yet to create it; otherwise correct the name"});
   }
   return findings;

@@ -33,18 +33,18 @@ std::string why_left_alone(const Json& pod) {
   }
 }
 
-Findings judge_standbys(const NamedLease& lease) {
+Diagnoses judge_standbys(const NamedLease& lease) {
   if (lease.standbys != 0) return {};
-  return {{Verdict::warning,
+  return {{Grade::warning,
            "there is no standby, so nobody works from the loss of its pod until another has started",
            "run two replicas; if there are two, see why the other does not run"}};
 }
 
-Findings check_injection(Session& session, const std::string& namespace_name) {
-  Findings findings;
+Diagnoses check_injection(Session& session, const std::string& namespace_name) {
+  Diagnoses findings;
   list_pods(session, namespace_name, inject::inject_label, [&](const Json& pod) {
     if (pod["metadata"]["labels"][inject::sidecar_label] || findings.size() == most_findings) return;
-    findings.push_back({Verdict::warning,
+    findings.push_back({Grade::warning,
                         fmt::format("the pod {}/{} has the label {}, and was admitted without the sidecar",
                                     pod["metadata"]["namespace"].text(), pod["metadata"]["name"].text(),
                                     inject::inject_label),

@@ -49,7 +49,7 @@ bool is_of_control_plane(const std::string& user) {
 
 }  // namespace
 
-Findings check_priority(const Setup& setup, const Writes& writes) {
+Diagnoses check_priority(const Setup& setup, const Writes& writes) {
   if (writes.last.status == 0) return {};
   const auto& uid = writes.last.priority_level;
   if (uid.empty()) return {{.text = "the API server names no priority level"}};
@@ -59,13 +59,13 @@ Findings check_priority(const Setup& setup, const Writes& writes) {
                     (level.name.empty() ? "with the UID " + uid : json_quote(level.name));
   if (level.exempt) return {{.text = text + ", which never queues"}};
   if (other_calls_land_in(setup, uid)) {
-    return {{Verdict::warning,
-             text + " with this user's other requests, so a busy controller delays renewals", remedy}};
+    return {{Grade::warning, text + " with this user's other requests, so a busy controller delays renewals",
+             remedy}};
   }
-  Findings findings{{.text = text + ", apart from this user's other requests"}};
+  Diagnoses findings{{.text = text + ", apart from this user's other requests"}};
   if (level.name != "leader-election") return findings;
   if (const auto user = user_in(review_self(setup.session)); !user.empty() && !is_of_control_plane(user)) {
-    findings.push_back({Verdict::warning,
+    findings.push_back({Grade::warning,
                         "that level is the control plane's, so this user's slow Lease writes can cost "
                         "kube-scheduler its own Lease",
                         remedy});

@@ -56,9 +56,9 @@ Writes try_writes(const Setup& setup) {
   return writes;
 }
 
-Findings check_writes(const Writes& writes, const Settings& settings) {
+Diagnoses check_writes(const Writes& writes, const Settings& settings) {
   if (const auto outcome = writes.last.outcome; outcome != Outcome::ok && outcome != Outcome::conflict) {
-    return {{Verdict::fault, "a dry run failed: " + writes.last.error,
+    return {{Grade::fault, "a dry run failed: " + writes.last.error,
              outcome == Outcome::not_found ? "create the namespace, or choose another with --namespace"
                                            : remedy_for(outcome)}};
   }
@@ -71,10 +71,10 @@ Findings check_writes(const Writes& writes, const Settings& settings) {
       fmt::format("{} dry runs took {} (median) and {} (slowest); the timings allow {}", latencies.size(),
                   format_duration(median), format_duration(latencies.back()), format_duration(limit));
   const auto longer = "if that is usual here, give " + timings_that_fit(latencies.back(), settings.timings);
-  if (median > limit) return {{Verdict::fault, text, longer}};
-  if (latencies.back() > limit) return {{Verdict::warning, text, longer}};
+  if (median > limit) return {{Grade::fault, text, longer}};
+  if (latencies.back() > limit) return {{Grade::warning, text, longer}};
   if (median <= settings.slow_latency) return {{.text = text}};
-  return {{Verdict::warning, text + ", but this counts as slow, which holds back starts",
+  return {{Grade::warning, text + ", but this counts as slow, which holds back starts",
            "if that is usual here, give --slow-latency " + format_duration(2 * latencies.back())}};
 }
 

@@ -61,6 +61,9 @@ class LeaseCalls {
   // Why the API server refuses our calls, while it does.
   std::optional<std::string> refusal() const;
 
+  // When a call was sent that was still unanswered when a later one, on a new connection, succeeded.
+  Time overtaken() const { return overtaken_; }
+
   // When we sent the first call that the server has not responded to in any way; `never` if there is none.
   Time silent_since() const { return silent_since_; }
 
@@ -90,6 +93,7 @@ class LeaseCalls {
   Time retry_after_ = long_ago;
   Time write_failed_at_ = long_ago;
   Time silent_since_ = never;
+  Time overtaken_ = long_ago;
   Time unanswered_since_ = never;  // when a call failed or will be late, with no response to any since
   RecentWorst worst_;
   RecentWorst lasting_;

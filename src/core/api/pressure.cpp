@@ -24,7 +24,8 @@ PressureLevel Pressure::Gauge::level(Step& step, Duration memory) const {
                                                                                   : level_;
 }
 
-void Pressure::sample(Gauge& gauge, Time now, Time sent, Outcome outcome) const {
+void Pressure::sample(Gauge& gauge, Time now, Time sent, Outcome outcome) {
+  if (outcome != Outcome::unreachable && outcome != Outcome::failed) responded_at_ = now;
   // A call that sat through an outage measures the outage, not the server as it is now.
   if (outage_began_ || (last_outage_ && sent < last_outage_->ended)) return;
   if (outcome == Outcome::throttled) {
@@ -62,6 +63,8 @@ void Pressure::on_controller_sample(Time now, bool throttled, Duration latency) 
 bool Pressure::track_outage(Step& step) {
   const Time silent_since = calls().silent_since();
   if (outage_began_ && silent_since != outage_began_) {
+    // Other calls are followed now, which have yet to hear anything.
+    if (std::max(responded_at_, calls().last_success()) <= *outage_began_) return true;
     // A 429 or a 401 in the middle of an outage is no success, so the pieces around it count as one outage.
     const bool goes_on = last_outage_ && last_outage_->last_heard == heard_before_outage_;
     last_outage_ = Outage{heard_before_outage_, goes_on ? last_outage_->began : *outage_began_, step.now};

@@ -53,7 +53,7 @@ class Pressure {
     Time last_bad_ = long_ago;
   };
 
-  void sample(Gauge& gauge, Time now, Time sent, Outcome outcome) const;
+  void sample(Gauge& gauge, Time now, Time sent, Outcome outcome);
   bool track_outage(Step& step);
   void probe(Step& step, bool runs_controller);
   void probe_for_outage(Step& step);
@@ -68,6 +68,7 @@ class Pressure {
   PressureLevel level_ = PressureLevel::healthy;
   std::optional<Time> outage_began_;
   Time heard_before_outage_;
+  Time responded_at_ = long_ago;
   std::optional<Outage> last_outage_;
   CallId probe_ = 0;
   bool probe_failed_ = false;

@@ -40,7 +40,7 @@ Time WritePacing::next_renewal_attempt(Step& step, Time deadline) const {
     // A refused connection costs the API server nothing, so it is tried more often, for a minute. Not in
     // proxy mode, where a load balancer must see no more attempts than the controller would make by itself.
     const bool eager = calls_.last_outcome() == Outcome::unreachable && attempted_at_ < deadline + 1min &&
-                       !settings_.policy().answers_election;
+                       !settings_.policy().paces_like_stock;
     interval = eager ? shortest_interval() : timings_.retry_period;
   }
   return std::max(reply_awaited_until_, after_last_attempt(interval));

@@ -12,20 +12,17 @@ class DeadConnections {
  public:
   explicit DeadConnections(const Settings& settings) : settings_(settings) {}
 
-  // A new connection has answered while an older one is still silent. A slow server does that too now and
-  // then, so it counts no more than once in a duration.
-  void on_lease_call(Step& step, const LeaseCalls& calls, const LeaseCalls::Pending& call, Outcome outcome) {
-    const bool overtook =
-        outcome == Outcome::ok && call.fresh_connection && calls.oldest_unanswered() < call.sent;
-    if (overtook && step.now >= checked_at_ + settings_.timings.lease_duration)
-      check(step, calls.oldest_unanswered());
-  }
-
   void advance(Step& step, const Pressure& pressure) {
     const bool away = pressure.level() == PressureLevel::unreachable && !settings_.observe_only;
     if (std::exchange(away_, away) != away) step.actions.emplace_back(ServerAway{away});
     const auto& outage = pressure.last_outage();
     if (outage && outage->ended > checked_at_) check(step, outage->began);
+
+    // A new connection has answered while an older one is still silent. A slow server does that too now and
+    // then, so it is acted on no more than once in a duration.
+    const Time overtaken = pressure.calls().overtaken();
+    if (overtaken > checked_at_ && step.due_or_wake(checked_at_ + settings_.timings.lease_duration))
+      check(step, overtaken);
   }
 
  private:

@@ -20,6 +20,7 @@ bool is_named_after(const LeaseName& lease, const std::string& owner) {
 
 void LeaseEvidence::on_request(Time now, const LeaseRequest& request) {
   called_at_ = now;
+  last_request_ = std::max(last_request_, request.id.number);
   has_elector_ |= request.from_elector;
   // One that is on its way out may still try to release the Lease, but not for this long.
   if (now - duration() > lost_at_) habit_.on_survival();
@@ -80,6 +81,7 @@ void LeaseEvidence::on_written(Time now, const LeaseRequest::Write& write,
 
 void LeaseEvidence::learn(Time now, const std::optional<LeaseRecord>& record) {
   if (!record || !record_ || record->renew_time != record_->renew_time) changed_at_ = now;
+  if (!record || !record_ || record->version != record_->version) last_request_before_record_ = last_request_;
   record_ = record;
   if (!record) return;
   was_kept_ |= record->annotations.contains(annotation::timings);
@@ -89,6 +91,16 @@ void LeaseEvidence::learn(Time now, const std::optional<LeaseRecord>& record) {
     shown_ = std::max(shown_, shown);
 }
 
+std::uint64_t LeaseEvidence::version_known_to(const LeaseRequest& read) const {
+  const bool is_later = !read.write && !read.may_be_cached && read.id.number > last_request_before_record_;
+  return is_later && record_ ? record_->version : 0;
+}
+
+void LeaseEvidence::forget_versions() {
+  if (record_) record_->version = 0;
+  habit_.forget_version();
+}
+
 void LeaseEvidence::restore(Time now, const LeaseMemory::Entry& entry) {
   called_at_ = now;
   has_elector_ = entry.has_elector;
@@ -96,6 +108,13 @@ void LeaseEvidence::restore(Time now, const LeaseMemory::Entry& entry) {
   stated_ = entry.duration;
   if (!entry.holder.empty())
     tenure_ = {.holder = entry.holder, .duration = entry.duration, .renewed_at = now};
+}
+
+// Where the elector names itself, the controller's other clients are left alone.
+bool LeaseEvidence::is_electors(const LeaseRequest& request) const {
+  const auto& write = request.write;
+  if (write && (write->deletes || !write->opaque.empty())) return false;
+  return has_elector_ ? request.from_elector : is_election() || (write && renews(*write));
 }
 
 bool LeaseEvidence::renews(const LeaseRequest::Write& write) const {

@@ -39,6 +39,7 @@ class LeaseEvidence {
   }
   void on_handed_back(Time now, const LeaseRecord& record);  // And from now on by its own writes again.
   void on_keepers_record(const LeaseRecord& record) { habit_.on_record(record); }
+  void forget_versions();  // They are of a history that etcd has lost.
   void restore(Time now, const LeaseMemory::Entry& entry);
 
   void advance(Wakeup& step, const Report& report, const LeaseName& name, bool holds_others);
@@ -49,10 +50,13 @@ class LeaseEvidence {
 
   const std::optional<Tenure>& tenure() const { return tenure_; }
   bool holds() const { return tenure_ && !tenure_->lost; }
+  bool is_electors(const LeaseRequest& request) const;  // and one that the keeper can answer
   bool renews(const LeaseRequest::Write& write) const;  // a Lease that it holds, and that can expire
 
   // The last record that the controller was given, and when that changed.
   const std::optional<LeaseRecord>& record() const { return record_; }
+  // The version that a consistent read must at least give, since it was sent after that was known. Else zero.
+  std::uint64_t version_known_to(const LeaseRequest& read) const;
   Time changed_at() const { return changed_at_; }
   Duration duration() const { return stated_ > 0s ? stated_ : shown_; }  // zero: not known
   Time called_at() const { return called_at_; }
@@ -69,6 +73,8 @@ class LeaseEvidence {
   std::optional<Tenure> tenure_;
   Report last_report_;
   std::optional<LeaseRecord> record_;
+  std::uint64_t last_request_ = 0;  // these two are numbers
+  std::uint64_t last_request_before_record_ = 0;
   Time changed_at_ = long_ago;
   Time called_at_ = long_ago;
   Time lost_at_ = never;  // when this process, unpaused since, could have been replaced as the holder

@@ -17,6 +17,7 @@ class LossHabit {
   // It may as well have been killed, unless it happens twice at the same time into an outage.
   void on_death_without_status(Duration after_first_failure, Duration lease_duration);
   void on_survival();
+  void forget_version() { uid_.clear(); }
 
   bool exits() const { return has_renewed_ && !seen_.survives && (is_unmarked_ || is_marked()); }
 

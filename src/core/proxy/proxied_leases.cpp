@@ -16,7 +16,11 @@ constexpr int most_checks_at_once = 8;
 
 ProxiedLeases::ProxiedLeases(const Parts& parts, const Step& step)
     : Leadership(parts),
-      around_{parts.settings, parts.shim, permit_, parts.supervisor,
+      around_{parts.settings,
+              parts.shim,
+              permit_,
+              parts.supervisor,
+              parts.findings,
               [this, &step](const auto& lease, const auto& base, auto term) {
                 return annotate(step, lease, base, term);
               }} {}
@@ -63,31 +67,53 @@ void ProxiedLeases::on(Step& step, const LeaseResult& result) {
   const auto found = leases_.find(result.request.lease);
   if (found == leases_.end()) return;
   auto& entry = found->second;
+  const auto before = entry.lease.evidence().version_known_to(result.request);
+  if (result.record && rewinds_.on_lease_read(step, found->first, before, result.record->version))
+    on_rewind();
   entry.lease.on_result(step, result);
   if (parts_.settings.observe_only) entry.observer.on_result(step, result, entry.lease);
 }
 
 void ProxiedLeases::on(Step& step, const RelayTraffic& traffic) {
   called_at_ = step.now;
-  parts_.pressure.on_controller_sample(step.now, traffic.throttled, traffic.slowest_get);
+  start_hold_.on_traffic(step.now, traffic);
+  if (traffic.requests > 0)
+    parts_.pressure.on_controller_sample(step.now, traffic.throttled, traffic.slowest_get);
 }
 
 void ProxiedLeases::on(Step& step, const StrangersWrite& write) {
   if (auto* lease = find_or_add(step.now, write.lease)) lease->on_strangers_write(step.now, write.held_until);
 }
 
-void ProxiedLeases::on(Step& /*step*/, const RelayNotes& notes) {
+void ProxiedLeases::on(Step& step, const CollectionSeen& seen) {
+  if (rewinds_.on_seen(step, seen)) on_rewind();
+}
+
+void ProxiedLeases::on_rewind() {
+  for (auto& [name, entry] : leases_) entry.lease.on_rewind();
+}
+
+void ProxiedLeases::on(Step& step, const RelayNotes& notes) {
   for (const auto& note : notes.watches) {
+    rewinds_.on_note(step.now, note);
     if (note.kind == WatchNote::Kind::closed && note.by_informer && note.at > parts_.shim.report().started_at)
       around_.informer_stopped_at = note.at;
   }
 }
 
 void ProxiedLeases::on(Step& step, const Answer& answer) {
+  start_hold_.on_answer(step, answer);
+  bool has_rewound = false;
   for_each(step, [&](ProxiedLease& lease) {
-    const auto call = lease.on_answer(step, answer, parts_.pressure);
-    if (call) dead_connections_.on_lease_call(step, lease.candidate()->calls, *call, answer.reply.outcome);
+    // The keeper's view goes back only for a read that was sent after the record that it had.
+    const auto version = [&] {
+      return lease.candidate() != nullptr ? lease.candidate()->election.view().version() : 0;
+    };
+    const auto before = version();
+    lease.on_answer(step, answer, parts_.pressure);
+    has_rewound |= rewinds_.on_lease_read(step, lease.name(), before, version());
   });
+  if (has_rewound) on_rewind();
 }
 
 void ProxiedLeases::on(Step& step, const WatchEvent& event) {
@@ -136,6 +162,8 @@ Supervisor::Situation ProxiedLeases::prepare(Step& step) {
   if (report.state == ControllerState::running) running_since_ = std::min(running_since_, step.now);
   step.wake_at(running_since_ + parts_.settings.checks.start_timeout);  // for the problem
   dead_connections_.advance(step, parts_.pressure);
+  rewinds_.advance(step);
+  start_hold_.advance(step, report);
 
   fence_.wait_out_inherited_writes(step);
   around_.writes_are_quiet = fence_.quiet();
@@ -158,6 +186,7 @@ Supervisor::Situation ProxiedLeases::prepare(Step& step) {
   for (const auto& [name, entry] : leases_) {
     const auto& lease = entry.lease;
     holds_watched |= lease.evidence().holds();
+    situation.is_built_to_exit |= lease.state() != State::watched;
     around_.held += lease.state() == State::kept || lease.evidence().tenure() ? 1 : 0;
     if (lease.state() == State::kept)
       situation.pause_requested |= lease.candidate()->pause_is_requested(report);
@@ -173,12 +202,11 @@ Supervisor::Situation ProxiedLeases::prepare(Step& step) {
 }
 
 void ProxiedLeases::update_leases(Step& step) {
-  using Verdict = ProxiedLease::Verdict;
-  auto worst = Verdict::none;
+  using Fate = ProxiedLease::Fate;
+  auto worst = Fate::lives;
   for_each(step, [&](ProxiedLease& lease) { worst = std::max(worst, lease.update(step)); });
   choose_main(step);
-  if (worst == Verdict::hung) parts_.supervisor.on_stopped_renewing(step);
-  if (worst > Verdict::hung) return end_permit(worst == Verdict::lost ? End::lost : End::dismissed);
+  if (worst != Fate::lives) return end_permit(worst == Fate::is_deposed ? End::lost : End::dismissed);
 
   const auto kept = std::find_if(leases_.begin(), leases_.end(),
                                  [](const auto& one) { return one.second.lease.state() == State::kept; });
@@ -238,7 +266,8 @@ void ProxiedLeases::advance(Step& step, DesiredState& desired) {
   desired.resigned = permit_.ending() == End::resigned;
   desired.holder = holder(step.now);
   for (auto& [name, entry] : leases_) {
-    desired.awaits_api |= entry.lease.in_outage() && !parts_.settings.max_outage_is_given;
+    desired.awaits_api |= entry.lease.term() != nullptr && entry.lease.term()->in_outage() &&
+                          !parts_.settings.max_outage_is_given;
     desired.asks_program |= entry.lease.evidence().tenure().has_value();
     announce(step, entry);
   }
@@ -252,7 +281,7 @@ void ProxiedLeases::advance(Step& step, DesiredState& desired) {
 std::vector<ProcessPermit::KeptLease> ProxiedLeases::kept_leases() const {
   std::vector<ProcessPermit::KeptLease> kept;
   for (const auto& [name, entry] : leases_) {
-    if (entry.lease.state() == State::kept) kept.push_back(entry.lease.kept());
+    if (entry.lease.state() == State::kept) kept.push_back(entry.lease.term()->for_permit());
   }
   return kept;
 }
@@ -269,10 +298,10 @@ bool ProxiedLeases::withholds_resume(Step& step, bool wants_pause) {
     return step.now < lease.deadline;
   });
   could_resume_since_ = could_resume ? std::min(could_resume_since_, step.now) : never;
-  HolderCheck::Pause pause{around_.paused_since, could_resume_since_, could_resume ? most_checks_at_once : 0};
-  for (const auto& [name, entry] : leases_) pause.reads_left -= int(entry.lease.checks_holder());
+  ResumeCheck::Pause pause{could_resume_since_, could_resume ? most_checks_at_once : 0};
+  for (auto& [name, entry] : leases_) pause.reads_left -= int(entry.lease.resume_check().is_reading());
   bool withheld = false;
-  for (auto& [name, entry] : leases_) withheld |= entry.lease.withholds_resume(step, pause);
+  for (auto& [name, entry] : leases_) withheld |= entry.lease.resume_check().withholds(step, pause);
   return withheld;
 }
 
@@ -285,7 +314,7 @@ void ProxiedLeases::remember(Step& step) {
     const bool is_kept = lease.state() == State::kept;
     const Remembered now{is_kept, lease.state() != State::watched, lease.evidence().habit().memory(),
                          term() && !is_kept && lease.evidence().holds(),
-                         term() && lease.is_held_as_stranger()};
+                         term() && entry.lease.resume_check().is_held_as_stranger()};
     changed |= std::exchange(entry.remembered, now) != now;
   }
   if (!changed) return;

@@ -5,7 +5,9 @@
 #include "core/leadership.h"
 #include "core/proxy/dead_connections.h"
 #include "core/proxy/proxied_lease.h"
+#include "core/proxy/rewinds.h"
 #include "core/proxy/shim_search.h"
+#include "core/proxy/start_hold.h"
 #include "core/reporting/observer.h"
 #include "core/safety/write_fence.h"
 
@@ -50,11 +52,11 @@ class ProxiedLeases final : public Leadership {
   };
 
   struct Entry {
-    Entry(const LeaseName& name, ProxiedLease::Surroundings& around) : lease(name, around) {}
+    Entry(const LeaseName& name, Surroundings& around) : lease(name, around) {}
 
     ProxiedLease lease;
     Remembered remembered;
-    std::string_view announced;
+    std::optional<KeepingReason> announced;
     Time announce_again_at = long_ago;
     Observer observer;
   };
@@ -65,6 +67,7 @@ class ProxiedLeases final : public Leadership {
   void on(Step& step, const RelayTraffic& traffic);
   void on(Step& step, const StrangersWrite& write);
   void on(Step& step, const RelayNotes& notes);
+  void on(Step& step, const CollectionSeen& seen);
   void on(Step&, const WritesDrained& drained) { fence_.on_drained(drained.drain); }
   void on(Step& step, const Answer& answer);
   void on(Step& step, const WatchEvent& event);
@@ -75,6 +78,7 @@ class ProxiedLeases final : public Leadership {
 
   ProxiedLease* find_or_add(Time now, const LeaseName& name);
   void for_each(Step& step, const auto& visit);
+  void on_rewind();
   void update_leases(Step& step);
   void end_permit(ProcessPermit::End ending);
   void abandon(Step& step, const char* why);
@@ -92,11 +96,13 @@ class ProxiedLeases final : public Leadership {
 
   ProcessPermit permit_;
   WriteFence fence_;
-  ProxiedLease::Surroundings around_;
+  Surroundings around_;
   std::map<LeaseName, Entry> leases_;
   const ProxiedLease* main_ = nullptr;  // the one that metrics, Events and the top of /status are about
   ShimSearch shim_search_{parts_.settings, parts_.shim};
   DeadConnections dead_connections_{parts_.settings};
+  Rewinds rewinds_{parts_.settings, parts_.pressure};
+  StartHold start_hold_{parts_.settings, parts_.pressure};
 
   std::optional<LeaseMemory>
       inherited_;  // a term of the last keeper's, until the shim has said if it still has it

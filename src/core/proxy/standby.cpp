@@ -66,10 +66,11 @@ std::optional<Respond> Standby::answer_write(Step& step, const WaitingCall& call
 
 // A keeper that has just started counts from its first read. If it has never seen this holder renew, and the
 // elector and the record's own time agree that the Lease has expired, the claim is the elector's business.
+// Where the keeper can claim at once, as under the holder's own name, two claims would race.
 bool Standby::expired_before_we_looked(const Step& step, const WaitingCall& call) const {
   const auto& view = candidate.election.view();
   if (!view.held() || view.has_changed() || view.previous_holder_until() > step.now ||
-      step.now >= view.expiry())
+      step.now >= std::min(view.expiry(), candidate.election.takeover_time()))
     return false;
   const auto renewed_at = step.calendar.parse(view.record()->renew_time);
   return renewed_at && view.duration() <= call.request.write->duration &&

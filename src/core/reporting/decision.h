@@ -23,6 +23,9 @@ struct Decision {
     stopping,
     killed,
     stuck,
+    suspected,
+    relisting,
+    holding,
     watch_ended,
     yielded,
     evicting,
@@ -40,8 +43,9 @@ struct Decision {
   };
   Kind kind;
   std::string reason;
-  std::string_view cause;  // of a start, a pause, a verdict or a forced yield, for the metrics
+  std::string_view cause;  // of a start, a pause, a finding or a forced yield, for the metrics
   LeaseName lease;         // if it is about another than the replica's main Lease
+  Annotations facts;       // of its Event, for programs to read
 };
 std::string_view name(Decision::Kind kind);
 

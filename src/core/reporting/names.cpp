@@ -1,6 +1,7 @@
 // The words that logs, /status, metrics and annotations use. They are part of the interface.
 
 #include "core/api/pressure.h"
+#include "core/findings/finding.h"
 #include "core/reporting/problem.h"
 #include "core/settings.h"
 #include "core/step.h"
@@ -56,6 +57,15 @@ std::string_view name(PressureLevel level) {
   return "";
 }
 
+std::string_view name(Certainty certainty) {
+  switch (certainty) {
+    case Certainty::proof: return "proof";
+    case Certainty::warning: return "warning";
+    case Certainty::suspicion: return "suspicion";
+  }
+  return "";
+}
+
 std::string_view name(Problem::Reason reason) {
   switch (reason) {
     case Problem::Reason::long_wait: return "long-wait";
@@ -85,6 +95,9 @@ std::string_view name(Decision::Kind kind) {
     case Kind::stopping: return "Stopping";
     case Kind::killed: return "Killed";
     case Kind::stuck: return "Stuck";
+    case Kind::suspected: return "Suspected";
+    case Kind::relisting: return "Relisting";
+    case Kind::holding: return "Holding";
     case Kind::watch_ended: return "WatchEnded";
     case Kind::yielded: return "Yielded";
     case Kind::evicting: return "Evicting";

@@ -11,13 +11,6 @@ Failures Failures::parse(std::string_view text) {
   return failures;
 }
 
-StuckNote StuckNote::parse(std::string_view text) {
-  StuckNote note;
-  std::istringstream words{std::string(text)};
-  std::getline(words >> note.time >> note.replica >> std::ws, note.evidence);
-  return note;
-}
-
 std::string describe_failures(int count) {
   return "the controller has failed " + (count == 1 ? "once" : std::to_string(count) + " times") +
          " with no calm of " + format_duration(failure_memory) + " since";

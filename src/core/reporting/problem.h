@@ -31,18 +31,6 @@ struct Failures {
   std::string text() const { return std::to_string(count) + " " + last + " " + identity; }
 };
 
-// The value of annotation::stuck.
-struct StuckNote {
-  static constexpr Duration memory = 1h;  // `status` and `doctor` show it for so long
-
-  std::string time;  // RFC 3339
-  std::string replica;
-  std::string evidence;
-
-  static StuckNote parse(std::string_view text);
-  std::string text() const { return time + " " + replica + " " + evidence; }
-};
-
 // The keeper, `status` and `doctor` say these in the same words.
 std::string describe_failures(int count);
 std::string describe_long_lease(const LeaseRecord& lease);

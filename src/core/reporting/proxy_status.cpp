@@ -11,26 +11,23 @@ constexpr Duration event_lifetime = 50min;  // The API server keeps one for an h
 // For people, a standby's Lease is kept too if it would be once won.
 bool counts_as_kept(const ProxiedLease& lease) {
   return lease.state() != ProxiedLease::State::watched && lease.evidence().is_election() &&
-         (lease.obstacle().empty() || lease.state() == ProxiedLease::State::kept);
+         lease.reason_to_keep() && (lease.obstacle().empty() || lease.state() == ProxiedLease::State::kept);
 }
 
-// Without the details, so that it can be compared at no cost.
-std::string_view main_reason(const ProxiedLease& lease) {
-  if (counts_as_kept(lease)) return lease.why_pausing_is_better();
-  if (const auto barred = lease.why_keeping_is_barred(); !barred.empty() && lease.has_earned_keeping())
-    return barred;
-  if (!lease.obstacle().empty()) return "the keeper cannot answer its writes";
-  if (lease.why_pausing_is_better().empty())
-    return "the controller has not been seen to exit when it loses it";
-  return "the controller has not acquired and renewed it, so it may be a lock";
+KeepingReason main_reason(const ProxiedLease& lease) {
+  if (counts_as_kept(lease)) return *lease.reason_to_keep();
+  if (const auto bar = lease.bar_to_keeping(); bar && lease.has_earned_keeping()) return *bar;
+  if (!lease.obstacle().empty()) return KeepingReason::opaque_writes;
+  return lease.reason_to_keep() ? KeepingReason::may_be_lock : KeepingReason::no_exit_seen;
 }
 
+// In words, with the details.
 std::string reason(const ProxiedLease& lease, bool observes) {
-  std::string why(main_reason(lease));
+  std::string why(describe(main_reason(lease)));
   if (counts_as_kept(lease)) return why;
   if (!lease.obstacle().empty()) return why + ": " + lease.obstacle();
   if (observes && lease.has_earned_keeping())
-    why += "; it would be kept, because " + std::string(lease.why_pausing_is_better());
+    why += "; it would be kept, because " + std::string(describe(*lease.reason_to_keep()));
   return why;
 }
 
@@ -70,7 +67,10 @@ Annotations ProxiedLeases::annotate(const Step& step, const ProxiedLease& lease,
   if (!term) return annotations;
   annotations[annotation::keeper] = std::to_string(*term) + ":" + parts_.settings.identity;
   if (lease.is_being_deleted()) annotations[annotation::deleting] = std::to_string(*term);
-  annotations[annotation::kept_because] = lease.why_pausing_is_better();
+  if (const auto why = lease.reason_to_keep()) {
+    annotations[annotation::keeping] = leasekeeper::name(*why);
+    annotations[annotation::kept_because] = leasekeeper::describe(*why);
+  }
   if (const auto& habit = lease.evidence().habit(); habit.needs_write())
     habit.annotate(annotations, step.calendar.format(step.now));
   int count = 0;
@@ -89,7 +89,7 @@ void ProxiedLeases::announce(Step& step, Entry& entry) {
   const auto& evidence = lease.evidence();
   if (parts_.settings.observe_only)
     entry.observer.advance(step, parts_.shim.report(), lease, parts_.pressure.calls().last_answer());
-  if (entry.announced.empty() && announced_ >= most_announced) return;
+  if (!entry.announced && announced_ >= most_announced) return;
   const bool held = lease.state() == State::kept ||
                     (!counts_as_kept(lease) && evidence.holds() && evidence.tenure()->renewed);
   if (!held) entry.announce_again_at = long_ago;
@@ -97,7 +97,7 @@ void ProxiedLeases::announce(Step& step, Entry& entry) {
   if (!is_known ||
       (entry.announced == main_reason(lease) && !(held && step.due_or_wake(entry.announce_again_at))))
     return;
-  announced_ += entry.announced.empty() ? 1 : 0;
+  announced_ += entry.announced ? 0 : 1;
   entry.announced = main_reason(lease);
   if (held) entry.announce_again_at = lease.state() == State::kept ? never : step.now + event_lifetime;
 
@@ -120,7 +120,11 @@ void ProxiedLeases::announce(Step& step, Entry& entry) {
                                                              : Kind::watching,
                                      std::move(text),
                                      {},
-                                     lease.name()});
+                                     lease.name(),
+                                     {{annotation::lease, lease.name().text()},
+                                      {annotation::keeping, std::string(leasekeeper::name(*entry.announced))},
+                                      {annotation::kept_because, reason(lease, parts_.settings.observe_only)},
+                                      {annotation::reported_by, std::string(holder_of(step.now, lease))}}});
 }
 
 std::vector<LeaseStatus> ProxiedLeases::leases(Time now) const {
@@ -130,7 +134,7 @@ std::vector<LeaseStatus> ProxiedLeases::leases(Time now) const {
     const auto& lease = entry.lease;
     const bool has_term = lease.state() == State::kept;
     all.push_back(
-        {name, counts_as_kept(lease), reason(lease, parts_.settings.observe_only),
+        {name, counts_as_kept(lease), main_reason(lease), reason(lease, parts_.settings.observe_only),
          has_term || holds_by_itself(now, lease),
          has_term ? lease.candidate()->election.identity() : std::string(holder_of(now, lease)),
          counts_as_kept(lease) ? lease.timings() : Timings{lease.evidence().duration(), 0s, 0s, 0s}});
@@ -141,6 +145,8 @@ std::vector<LeaseStatus> ProxiedLeases::leases(Time now) const {
 void ProxiedLeases::describe(Time now, Status& status) const {
   status.identity = identity();
   status.why_unprotected = why_unprotected();
+  status.holds_reads = start_hold_.holds();
+  if (status.holds_reads) status.why_not_ready = "the controller waits for the API server";
   status.has_election = !parts_.settings.lease.empty() || (main_ != nullptr && main_->has_earned_keeping());
   if (main_ == nullptr) return;
   status.lease = main_->name();
@@ -148,7 +154,8 @@ void ProxiedLeases::describe(Time now, Status& status) const {
   if (main_->candidate() != nullptr && !evidence.holds()) {
     main_->candidate()->describe(now, status);
     status.leader = term().has_value();
-    status.leading = term() && now < permit_.bounds().until && !main_->is_giving_away();
+    status.leading = term() && now < permit_.bounds().until &&
+                     !(main_->term() != nullptr && main_->term()->is_giving_away());
     return;
   }
   status.leader = status.leading = holds_by_itself(now, *main_);
@@ -187,6 +194,9 @@ void ProxiedLeases::add_problems(Time now, std::vector<Problem>& problems) const
     const auto* candidate = entry.lease.candidate();
     if (candidate != nullptr) candidate->add_problems(now, !candidate->election.view().held(), problems);
   }
+  if (start_hold_.holds())
+    problems.push_back({Problem::Reason::paused,
+                        "the controller's first reads wait for the API server: " + start_hold_.error()});
   const bool is_overdue = now >= running_since_ + settings.checks.start_timeout;
   const bool is_asked_for =
       !settings.observe_only && (!settings.lease.empty() || settings.keeping == Keeping::every_election);

@@ -9,13 +9,7 @@ std::vector<Problem> Replica::problems(Time now) const {
   using Reason = Problem::Reason;
   std::vector<Problem> found;
   leadership_->add_problems(now, found);
-  if (supervisor_.waits_for_stalled_lock(now)) {
-    found.push_back({Reason::long_wait, "a restart waits for the Lease " +
-                                            restart_lock_name(settings_.lease) +
-                                            ", which does not come free; see why its holder is not "
-                                            "ready, or delete that Lease if the holder is gone"});
-  }
-  if (auto stuck = verdicts_.problem()) found.push_back(std::move(*stuck));
+  supervisor_.restarter.add_problems(now, found);
   if (const auto& budget = supervisor_.budget(); budget.in_crash_loop(now)) {
     found.push_back({Reason::crash_loop, describe_failures(budget.recent_failures(now)) +
                                              "; read its output, and roll back if it has just changed"});
@@ -50,15 +44,16 @@ void Replica::announce_problems() {
 
 Status Replica::status(Time now) const {
   Status status{.why_not_ready = why_not_serving(),
-                .draining = supervisor_.draining(),
+                .draining = supervisor_.restarter.is_draining(),
                 .api_works = pressure_.calls().last_answer() > long_ago && pressure_.api_works(now),
                 .wants_eviction = supervisor_.budget().wants_eviction(),
                 .pressure = pressure_.level(),
                 .state = shim_.report().state,
                 .pid = shim_.report().pid,
                 .restarts_in_a_row = supervisor_.budget().in_a_row(),
-                .controller_throttled = checks_.throttled_requests(),
-                .problems = problems(now)};
+                .controller_throttled = findings_.context().throttled_requests,
+                .problems = problems(now),
+                .finding = findings_.finding()};
   leadership_->describe(now, status);
   if (settings_.ready_when == ReadyWhen::leading && !status.leading)
     status.why_not_ready = "it does not lead, and --ready-when is leading";
@@ -72,8 +67,8 @@ std::string_view Replica::why_not_serving() const {
   if (state == ControllerState::absent) return "no shim has connected";
   if (state == ControllerState::paused) return "the controller is paused";
   if (state != ControllerState::running) return "the controller is not running";
-  if (supervisor_.draining()) return "it drains before a restart";
-  return checks_.ready() ? "" : "the controller does not pass its probe";
+  if (supervisor_.restarter.is_draining()) return "it drains before a restart";
+  return findings_.seen().probes.ready() ? "" : "the controller does not pass its probe";
 }
 
 }  // namespace leasekeeper

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "core/api/pressure.h"
+#include "core/findings/finding.h"
+#include "core/proxy/keeping_reason.h"
 #include "core/reporting/problem.h"
 
 namespace leasekeeper {
@@ -29,16 +31,22 @@ struct Status {
   int restarts_in_a_row = 0;
   double controller_throttled = 0;
   std::vector<Problem> problems;
+  std::optional<Finding> finding;
   LeaseName lease;  // these two in proxy mode: the main Lease, and why an outage would still cost it
   std::string why_unprotected;
+  bool holds_reads = false;  // of a controller that has started in an outage
   bool has_election = true;  // Somebody ought to lead. Of a Lease that is only watched, that is not known.
+
+  // It cannot answer its liveness probe, through no fault of its own.
+  bool is_held_up() const { return state == ControllerState::paused || holds_reads; }
 };
 
 // One of a proxied controller's Leases.
 struct LeaseStatus {
   LeaseName lease;
   bool kept = false;  // or, by a standby, to be kept once it is won
-  std::string why;
+  KeepingReason reason;
+  std::string why;    // in words, with the details
   bool held = false;  // by this replica's controller
   std::string holder;
   Timings timings;

@@ -82,7 +82,7 @@ void Election::observe(Step& step, Freshness freshness) {
   const auto& record = view_.record();
   const bool is_stock = record && (another_elector_has_led(*record) || belongs_to_another_election(*record));
   // A proxied Lease is stretched only on its owner's word.
-  if (is_stock && !term_ && !settings_.policy().answers_election) pacing_.on_stock_holder(step.now);
+  if (is_stock && !term_ && !settings_.policy().paces_like_stock) pacing_.on_stock_holder(step.now);
 
   const auto committed = std::find_if(pending_.begin(), pending_.end(), [&](const PendingWrite& write) {
     return record && record->renew_time == write.renew_time && record->holder == identity_ &&
@@ -276,7 +276,7 @@ void Election::campaign(Step& step, const Intent& intent) {
 // since somebody could have typed its name in.
 Time Election::free_at() const {
   const bool is_holder =
-      settings_.policy().answers_election && view_.held() && view_.record()->holder == identity_;
+      settings_.policy().trusts_own_name && view_.held() && view_.record()->holder == identity_;
   return is_holder ? view_.previous_holder_until() : view_.free_at();
 }
 
@@ -293,7 +293,7 @@ Time Election::takeover_time() const {
 Time Election::courtesy_until() const {
   if (!view_.held()) return long_ago;
   const Duration wait = view_.duration();
-  if (settings_.policy().answers_election) {
+  if (settings_.policy().paces_like_stock) {
     if (!held_by_leasekeeper(*view_.record())) return long_ago;
     const Duration attempt = std::max<Duration>(timings_.retry_period * 3 / 2, 2s);
     return calls_.reconnected_at() + std::min(wait, attempt + 4 * calls_.lasting_latency());

@@ -21,7 +21,7 @@ std::vector<Guard::Action> Guard::step(Time now, const Event& event) {
 
   // A revocation takes the permit away, but the tree has until the end of its last one to go.
   if (!killed_ || report_.ending != Ending::revoked)
-    backstop_at_ = fenced() ? desired_.permit.backstop_at : never;
+    backstop_at_ = is_held_to_permit() ? desired_.permit.backstop_at : never;
   // Only a tree that is confirmed frozen, or confirmed gone, needs no backstop.
   set_backstop(report_.alive() && !frozen_ ? backstop_at_ : never);
   check_invariants();
@@ -32,7 +32,7 @@ std::vector<Guard::Action> Guard::step(Time now, const Event& event) {
 }
 
 void Guard::check_invariants() const {
-  if (!fenced()) return;
+  if (!is_held_to_permit()) return;
   const bool works = report_.state == State::running || report_.state == State::starting;
   invariant(!works || (desired_.term && wakeup_.now < desired_.permit.until),
             "a controller runs only under a permit");
@@ -64,8 +64,8 @@ void Guard::on(const GuardSettings& settings) {
 
 void Guard::on(DesiredState desired) {
   // A standby has not been told that it leads, so a term that comes too late for it must cost it nothing.
-  if (needs_permit() && !fenced() && desired.permit.until <= wakeup_.now) desired.term.reset();
-  if (fenced() && report_.alive() && desired.term != desired_.term && !desired.resigned)
+  if (needs_permit() && !is_held_to_permit() && desired.permit.until <= wakeup_.now) desired.term.reset();
+  if (is_held_to_permit() && report_.alive() && desired.term != desired_.term && !desired.resigned)
     kill(Ending::revoked);
   // A restarted keeper may have a wider margin than the write behind this permit allowed for.
   const bool same_permit = desired.term == desired_.term && desired.permit.until == desired_.permit.until;
@@ -128,7 +128,7 @@ void Guard::advance() {
 void Guard::start_if_desired() {
   if (report_.quitting) return;
   // A term belongs to the process that won it, so a standby does not start into one.
-  const bool may_start = settings_.policy().only_leader_runs ? permitted() : !fenced();
+  const bool may_start = settings_.policy().only_leader_runs ? permitted() : !is_held_to_permit();
   if (desired_.process == report_.process + 1 && desired_.want == Want::run && may_start) {
     report_.reason = desired_.reason;
   } else if (!needs_permit() && !has_keeper_ && report_.process > 0 &&
@@ -152,7 +152,7 @@ void Guard::while_running() {
   if (expired && settings_.on_deadline == OnDeadline::stop) return stop(Ending::expired);
   if (expired && !is_controller) return kill(Ending::expired);
   if (report_.quitting || wants(Want::stop)) return stop(Ending::stopped);
-  if (!fenced() || !is_controller) return;
+  if (!is_held_to_permit() || !is_controller) return;
 
   const bool deadline_is_near = settings_.pause_signal != 0 && settings_.on_deadline == OnDeadline::pause &&
                                 wakeup_.due_or_wake(desired_.permit.until - settings_.pause_notice);
@@ -179,7 +179,7 @@ void Guard::while_paused() {
   if (permitted() && !wants(Want::pause)) {
     frozen_ = false;
     report_.state = State::running;
-    if (fenced()) set_backstop(desired_.permit.backstop_at);
+    if (is_held_to_permit()) set_backstop(desired_.permit.backstop_at);
     actions_.emplace_back(Thaw{});
   } else if (!frozen_ && wakeup_.due_or_wake(freeze_time())) {
     kill(Ending::expired);
@@ -189,7 +189,8 @@ void Guard::while_paused() {
 void Guard::while_stopping() {
   if (killed_) return;
   const Time limit = settings_.on_deadline == OnDeadline::stop ? kill_time() : desired_.permit.until;
-  if (wakeup_.due_or_wake(stop_by_) || (fenced() && wakeup_.due_or_wake(limit))) kill(report_.ending);
+  if (wakeup_.due_or_wake(stop_by_) || (is_held_to_permit() && wakeup_.due_or_wake(limit)))
+    kill(report_.ending);
 }
 
 void Guard::give_notice(bool pausing) {
@@ -205,7 +206,7 @@ void Guard::launch(bool before_start) {
   invariant(report_.pid == 0, "a process starts only once the last one is gone");
   report_.state = before_start ? State::starting : State::running;
   report_.started_at = wakeup_.now;
-  if (fenced()) set_backstop(desired_.permit.backstop_at);
+  if (is_held_to_permit()) set_backstop(desired_.permit.backstop_at);
   actions_.emplace_back(
       Launch{before_start, report_.process, report_.reason, desired_.holder, desired_.transitions});
 }

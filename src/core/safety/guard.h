@@ -101,8 +101,10 @@ class Guard {
 
   bool needs_permit() const { return settings_.policy().needs_permit; }
   // Whether the process is held to a permit. One that also runs as a standby is so only while it has a term.
-  bool fenced() const { return needs_permit() && (settings_.policy().only_leader_runs || desired_.term); }
-  bool permitted() { return !fenced() || !wakeup_.due_or_wake(desired_.permit.until); }
+  bool is_held_to_permit() const {
+    return needs_permit() && (settings_.policy().only_leader_runs || desired_.term);
+  }
+  bool permitted() { return !is_held_to_permit() || !wakeup_.due_or_wake(desired_.permit.until); }
   bool wants(Want want) const { return desired_.want == want && desired_.process == report_.process; }
   Time kill_time() const;
   Time freeze_time() const;
