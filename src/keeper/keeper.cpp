@@ -170,7 +170,7 @@ class Keeper {
   }
   void perform(const Evict&) { eviction_.ask(kube::eviction_request(pod_.namespace_name, pod_.name)); }
 
-  void perform(const LeaseMemory& memory) const {
+  void perform(const LeaseMemory& memory) {
     if (!options_.share.empty()) store_lease_memory(options_.share, memory);
   }
 
