@@ -66,9 +66,11 @@ TEST_CASE("twin: a client that is busy with one event, or has leaked a watch, ca
 import sys, time
 from kubernetes import client, config, watch
 config.load_kube_config()
-seen = set()
+api, seen = client.CoreV1Api(), set()
+version = api.list_namespaced_config_map(sys.argv[1]).metadata.resource_version
+print("it has listed", flush=True)
 while len(seen) < 6:
-    for event in watch.Watch().stream(client.CoreV1Api().list_namespaced_config_map, sys.argv[1], resource_version="0",
+    for event in watch.Watch().stream(api.list_namespaced_config_map, sys.argv[1], resource_version=version,
                                       allow_watch_bookmarks=True, timeout_seconds=600):
         time.sleep(0 if seen else 15)
         seen.add(event["object"].metadata.name)
@@ -82,10 +84,11 @@ time.sleep(600)
     twin.site.grant({"", "configmaps", {"list", "watch"}});
     const auto map = fmt::format(R"({{"metadata":{{"generateName":"big-"}},"data":{{"a":"{}"}}}})",
                                  std::string(900 << 10, 'x'));
-    for (int count = 0; count < 6; ++count) site.api().create(site.path("configmaps"), map);
     const auto& worker =
         twin.add("busy", {"/usr/bin/python3", "-c", busy, site.name_space()}, quick_findings);
     const auto& leaky = twin.add("leaky", widget_operator(twin.site, {"--stand-in=leaky"}), quick_findings);
+    EVENTUALLY(contains(worker.log(), "it has listed"));
+    for (int count = 0; count < 6; ++count) site.api().create(site.path("configmaps"), map);
     EVENTUALLY(contains(worker.log(), "it has finished"));
     site.api().remove(site.path("configmaps"));
     for (const auto* pod : {&worker, &leaky})

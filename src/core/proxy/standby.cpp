@@ -16,20 +16,19 @@ bool Standby::is_ahead(const WaitingCall& call) const {
   return call.request.write && call.request.write->version > candidate.election.view().version();
 }
 
-// Only an elector's read is ever held, and never past a change of holder: the Lease may have been handed to
-// it.
+// Not past a change of holder: the Lease may have been handed to it.
 bool Standby::awaits_vacancy(const WaitingCall& call) const {
-  return call.request.from_elector && !call.request.write && call.in_touch && may_campaign &&
+  return !call.request.write && call.in_touch && may_campaign &&
          candidate.another_leads() && !candidate.calls.refusal() && last_shown &&
          last_shown->holder == candidate.election.view().record()->holder;
 }
 
-// A read is held until the Lease comes free, for as long as the request's own timeout allows. An elector that
+// A read that says it is an elector's is held until the Lease comes free, for as long as the request's own timeout allows. An elector that
 // is waiting for that reply takes over at once, where one that polls would take seconds. Holding keeps
 // renewals from it, so its own count would end late: once the Lease has expired, the keeper releases it for
 // the elector to see.
 std::optional<Respond> Standby::answer_read(Step& step, const WaitingCall& call) const {
-  if (!awaits_vacancy(call)) return call.pass_on();
+  if (!call.request.from_elector || !awaits_vacancy(call)) return call.pass_on();
   const Duration timeout = call.request.timeout;
   const Time vacancy = candidate.election.takeover_time();
   const Duration longest = std::min(timeout * 9 / 10, candidate.settings.timings.lease_duration);
