@@ -30,18 +30,18 @@ void list_events(Session& session, const std::string& namespace_name, const std:
   session.list(request, on_event);
 }
 
-Annotations facts_of(const Json& event) {
-  Annotations facts;
-  for (const auto& [key, value] : event["metadata"]["annotations"].members()) facts[key] = value.text();
-  return facts;
-}
-
 bool runs_proxy_mode(const Json& pod) {
   const auto sidecars = pod["spec"]["initContainers"].dump();
   return sidecars.find(R"("--mode=proxy")") != std::string::npos;
 }
 
 }  // namespace
+
+Annotations facts_of(const Json& event) {
+  Annotations facts;
+  for (const auto& [key, value] : event["metadata"]["annotations"].members()) facts[key] = value.text();
+  return facts;
+}
 
 Flag all_namespaces_flag() {
   return {"all-namespaces", "", "", "One row for each controller's Lease, in every namespace", 'A'};

@@ -10,6 +10,8 @@ namespace leasekeeper::cli {
 
 Flag all_namespaces_flag();
 
+Annotations facts_of(const Json& event);
+
 // These return what went wrong. Pods are those that have the label as "true", or with no label all.
 std::string list_leases(Session& session, const std::string& namespace_name, std::vector<NamedLease>& leases);
 std::string list_pods(Session& session, const std::string& namespace_name, const std::string& label,

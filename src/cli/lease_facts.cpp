@@ -62,6 +62,10 @@ std::string describe(const FindingNote& note) {
          " ago: " + note.evidence;
 }
 
+std::vector<Interruption> interruptions_of(const LeaseRecord& lease) {
+  return Interruption::read(held_by_leasekeeper(lease) ? lease.annotations : Annotations{});
+}
+
 std::string paused_until(const LeaseRecord& lease) {
   const std::string end(lease.annotation_value(annotation::pause));
   return age_of(end).value_or(0s) < 0s && !another_elector_has_led(lease) ? end : "";

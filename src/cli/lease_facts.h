@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "core/reporting/finding_note.h"
+#include "core/reporting/interruption.h"
 #include "core/reporting/problem.h"
 
 // What an onlooker can tell from a Lease. Ages compare another machine's clock with this one's, so they are
@@ -34,6 +35,9 @@ Failures recent_failures(const LeaseRecord& lease);
 // The last finding on any of its replicas, if that was of late.
 std::optional<FindingNote> recent_finding(const Annotations& annotations);
 std::string describe(const FindingNote& note);
+
+// Those of its holder's controller, oldest first.
+std::vector<Interruption> interruptions_of(const LeaseRecord& lease);
 
 // When the pause that stands on it ends; empty if none does.
 std::string paused_until(const LeaseRecord& lease);

@@ -79,7 +79,7 @@ Flags run_flags() {
        .repeatable = true},
       {"watch-lease", "[NS/]NAME", "", "The controller's own Lease; nobody renewing it means stuck"},
       {"drain-time", "DURATION", "",
-       "Not ready for this long before a planned restart (default: 5s in always-on mode and for a verdict, "
+       "Not ready for this long before a planned restart (default: 5s in always-on mode and for a finding, "
        "else 0s)"},
       {"label-pod", "", "", "Keep the label leasekeeper.io/role=leader or standby on this pod"},
       {"ready-when", "healthy|leading", "healthy", "Whether a standby counts as ready"},

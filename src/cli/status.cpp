@@ -83,7 +83,8 @@ class StatusView {
                       .type = item["type"].text(),
                       .object = item["involvedObject"]["name"].text(),
                       .reason = item["reason"].text(),
-                      .message = item["message"].text()};
+                      .message = item["message"].text(),
+                      .interruptions = Interruption::read(facts_of(item))};
       const auto place = std::upper_bound(events.begin(), events.end(), event, is_earlier);
       events.insert(place, std::move(event));
       if (events.size() > most_events) events.erase(events.begin());

@@ -106,7 +106,7 @@ std::string keeping_json(const NamedLease& named) {
 }
 
 std::string describe_finding(const std::optional<FindingNote>& note) {
-  return note ? "\n" + paint({"Last verdict: " + describe(*note), Colour::yellow}) + "\n" : "";
+  return note ? "\n" + paint({"Last finding: " + describe(*note), Colour::yellow}) + "\n" : "";
 }
 
 std::string lease_table(const std::vector<NamedLease>& leases) {
@@ -124,6 +124,20 @@ std::string lease_table(const std::vector<NamedLease>& leases) {
   }
   return format_table({"LEASE", "HOLDER", "TERM", "RENEWED", "DURATION", "CONTROLLER", "PRESSURE", "NOTES"},
                       std::move(rows));
+}
+
+std::string interruption_table(const LeaseRecord& lease) {
+  std::vector<Row> rows;
+  for (const auto& one : interruptions_of(lease)) {
+    rows.push_back({age_cell(one.time),
+                    {one.kind},
+                    {format_duration(one.length)},
+                    {one.cause + (one.priority_level.empty() ? "" : " in " + one.priority_level)},
+                    {one.outcome + (one.spared_restart ? ", and spared a restart" : "")}});
+  }
+  return rows.empty()
+             ? ""
+             : "\n" + format_table({"ENDED", "INTERRUPTION", "LENGTH", "CAUSE", "OUTCOME"}, std::move(rows));
 }
 
 std::string event_table(const Status& status) {
@@ -150,10 +164,18 @@ std::string json_array(const Items& items, Format format) {
   return fmt::format("[{}]", fmt::join(parts, ","));
 }
 
+std::string interruption_json(const Interruption& one) {
+  return fmt::format(
+      R"({{"time":{},"kind":{},"cause":{},"priorityLevel":{},"seconds":{:.3f},"outcome":{},"sparedRestart":{}}})",
+      json_quote(one.time), json_quote(one.kind), json_quote(one.cause), or_null(one.priority_level),
+      to_seconds(one.length), json_quote(one.outcome), one.spared_restart);
+}
+
 std::string event_json(const PastEvent& event) {
-  return fmt::format(R"({{"time":{},"type":{},"object":{},"reason":{},"message":{}}})", or_null(event.time),
-                     json_quote(event.type), json_quote(event.object), json_quote(event.reason),
-                     json_quote(event.message));
+  return fmt::format(R"({{"time":{},"type":{},"object":{},"reason":{},"message":{},"interruption":{}}})",
+                     or_null(event.time), json_quote(event.type), json_quote(event.object),
+                     json_quote(event.reason), json_quote(event.message),
+                     event.interruptions.empty() ? "null" : interruption_json(event.interruptions[0]));
 }
 
 std::string request_json(const Json& request) {
@@ -182,7 +204,7 @@ std::string json_members(const NamedLease& named) {
       R"("namespace":{},"name":{},"holder":{},"term":{},"durationSeconds":{},"renewTime":{},"ageSeconds":{},)"
       R"("expired":{},"leasekeeper":{},"mode":{},"controller":{},"pressure":{},"pausedUntil":{},"requests":{},)"
       R"("longWait":{},"failures":{},"standbys":{},"restarts":{},"version":{},"lastRequest":{},"lastVerdict":{},)"
-      R"("finding":{},{})",
+      R"("finding":{},"interruptions":{},{})",
       json_quote(named.namespace_name), json_quote(named.name), or_null(lease.holder), lease.term,
       lease.duration / 1s, or_null(lease.renew_time), age ? fmt::format("{:.3f}", to_seconds(*age)) : "null",
       looks_expired(lease), held_by_leasekeeper(lease) || !named.watched_because.empty(),
@@ -192,7 +214,7 @@ std::string json_members(const NamedLease& named) {
       recent_failures(lease).count, named.standbys ? std::to_string(*named.standbys) : "null",
       restarts(named).empty() ? "null" : restarts(named), or_null(reported(lease, annotation::version)),
       request_json(last_request(lease)), or_null(note ? describe(*note) : ""), finding_json(note),
-      keeping_json(named));
+      json_array(interruptions_of(lease), interruption_json), keeping_json(named));
 }
 
 std::string fleet_table(const std::vector<NamedLease>& leases) {
@@ -234,7 +256,7 @@ std::string as_table(const Status& status) {
             "\n";
   }
   return text + describe_keeping(status.leases.at(0)) + describe_finding(recent_finding(lease.annotations)) +
-         describe_last_request(lease) + "\n" + event_table(status);
+         describe_last_request(lease) + interruption_table(lease) + "\n" + event_table(status);
 }
 
 std::string as_json(const Status& status) {

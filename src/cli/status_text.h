@@ -5,6 +5,7 @@
 
 #include "core/proxy/keeping_reason.h"
 #include "core/reporting/finding_note.h"
+#include "core/reporting/interruption.h"
 
 namespace leasekeeper::cli {
 
@@ -25,6 +26,7 @@ struct PastEvent {
   std::string object;
   std::string reason;
   std::string message;
+  std::vector<Interruption> interruptions;  // the one that it ends, if any
 };
 
 // What `status` found.

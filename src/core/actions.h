@@ -24,7 +24,8 @@ struct Call {
   std::optional<LeaseWrite> write;  // none: a read
   Duration timeout{};
   bool fresh_connection = false;
-  LeaseName lease;  // for Target::lease in proxy mode; otherwise it is --lease
+  LeaseName lease;         // for Target::lease in proxy mode; otherwise it is --lease
+  bool is_queued = false;  // with those of other Leases, for one of a few connections
 };
 
 struct Watch {
@@ -118,8 +119,17 @@ struct HoldReads {
 // The API server is ready for those that wait.
 struct ReleaseReads {};
 
-using Action =
-    std::variant<Call, Watch, Probe, Cancel, DesiredState, Decision, Evict, Exit, Respond, WriteGate,
-                 CheckConnections, ServerAway, LeaseMemory, Look, EndWatch, Relist, HoldReads, ReleaseReads>;
+// The controller's requests crowd its Lease's renewals out of a priority level. Only so many of them are sent
+// at once, and the rest wait in the relay.
+struct Brake {
+  std::string priority_level;  // its UID; empty: the brake is off
+  int most_at_once = 0;
+
+  bool operator==(const Brake&) const = default;
+};
+
+using Action = std::variant<Call, Watch, Probe, Cancel, DesiredState, Decision, Evict, Exit, Respond,
+                            WriteGate, CheckConnections, ServerAway, LeaseMemory, Look, EndWatch, Relist,
+                            HoldReads, ReleaseReads, Brake>;
 
 }  // namespace leasekeeper

@@ -111,6 +111,12 @@ struct RelayTraffic {
   bool writes = false;      // One other than of a Lease has been made, or is under way.
   bool answered = false;    // The API server has replied to a request.
   bool reads_wait = false;  // as HoldReads asks
+  // Of the requests that a Brake could hold: the level that the last reply to one named, and how many have
+  // been sent and not answered, or are held.
+  std::string priority_level;
+  int unanswered = 0;
+  int braked = 0;
+  std::string lease_level;  // the level that a reply to one of its own Lease calls named
 };
 
 // A Lease has been written with another token than the pod's, or in another user's name.

@@ -13,6 +13,7 @@ Annotations Leadership::report(const Step& step, const std::optional<LeaseRecord
   annotations[annotation::controller] = name(parts_.shim.report().state);
   annotations[annotation::starts] = std::to_string(parts_.shim.report().process);
   annotations[annotation::pressure] = name(parts_.pressure.level());
+  parts_.interruptions.annotate(annotations);
   annotations[annotation::version] = settings.version;
   annotations[annotation::pod] = settings.pod;
   if (settings.pod.empty()) annotations.erase(annotation::pod);

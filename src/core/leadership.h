@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/candidate.h"
+#include "core/reporting/interruptions.h"
 
 namespace leasekeeper {
 
@@ -17,6 +18,7 @@ class Leadership {
     Findings& findings;
     Supervisor& supervisor;
     const ShimLink& shim;
+    const Interruptions& interruptions;
   };
 
   explicit Leadership(const Parts& parts) : parts_(parts) {}
@@ -33,7 +35,8 @@ class Leadership {
 
   virtual const std::optional<Term>& term() const = 0;  // the one that the shim is told
   virtual const std::string& identity() const = 0;
-  virtual bool is_done() const = 0;  // nothing is left to release
+  virtual bool is_done() const = 0;                     // nothing is left to release
+  virtual bool exits_on_loss() const { return false; }  // The controller would, with no keeper.
 
   // Adds the election to a status that has the rest, and has the last word on readiness.
   virtual void describe(Time now, Status& status) const = 0;

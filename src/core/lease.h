@@ -70,6 +70,10 @@ inline constexpr const char* restarting = "leasekeeper.io/restarting";
 inline constexpr const char* stuck = "leasekeeper.io/stuck";
 inline constexpr const char* finding = "leasekeeper.io/finding";
 
+// The holder's last few Interruptions, one on each line and the newest last. An Event has the one that it
+// ends.
+inline constexpr const char* interruptions = "leasekeeper.io/interruptions";
+
 // NAMESPACE/NAME, on an Event. There `reported_by`, `keeping` and `kept_because` are about that Lease.
 inline constexpr const char* lease = "leasekeeper.io/lease";
 
@@ -185,7 +189,8 @@ struct LeaseReply {
   Outcome outcome = Outcome::failed;
   std::optional<LeaseRecord> record;  // present exactly when the outcome is ok
   Duration retry_after{};
-  std::string error;  // for people: the cause and, where one is known, the remedy
+  std::string error;           // for people: the cause and, where one is known, the remedy
+  std::string priority_level;  // the UID of the level that API Priority and Fairness gave the call
 };
 
 }  // namespace leasekeeper

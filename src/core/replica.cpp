@@ -9,7 +9,7 @@ namespace leasekeeper {
 
 Replica::Replica(Settings settings, Calendar calendar, std::uint32_t seed)
     : settings_(std::move(settings)), step_(std::move(calendar), seed) {
-  const Leadership::Parts parts{settings_, pressure_, findings_, supervisor_, shim_};
+  const Leadership::Parts parts{settings_, pressure_, findings_, supervisor_, shim_, interruptions_};
   if (settings_.policy().has_relay) {
     leadership_ = std::make_unique<ProxiedLeases>(parts, step_);
   } else {
@@ -76,6 +76,9 @@ void Replica::advance() {
   turn_.advance(step_, supervisor_.restarter.need_for_turn(), findings_.context().shared_lease);
   shim_.send(step_, std::move(desired));
   announce_problems();
+  interruptions_.advance(step_,
+                         {shim_.report(), supervisor_.restarter.stops_for(), leadership_->exits_on_loss(),
+                          settings_.policy().only_leader_runs && !term()});
   if (leave_by_) finish_if_done();
 }
 

@@ -48,6 +48,7 @@ class Replica {
   Findings findings_{settings_, pressure_, shim_, turn_};
   FindingPost post_{findings_};
   Supervisor supervisor_{settings_, pressure_, findings_};
+  Interruptions interruptions_{settings_, pressure_};
   std::unique_ptr<Leadership> leadership_;
 
   std::map<Problem::Reason, std::string> announced_;

@@ -15,7 +15,19 @@ Calls::Calls(Loop& loop, const Options& options, ApiAccess& api, Metrics& metric
       probes_(loop, options, api) {}
 
 void Calls::start(const Call& call, bool holding) {
-  const Done done = [this, id = call.id](LeaseReply reply) { finish(id, Answer{id, std::move(reply)}); };
+  call.is_queued ? queue_.add(now(), call.id, [this, call] { send(call, true); }) : send(call, holding);
+}
+
+void Calls::cancel(CallId id) {
+  under_way_.erase(id);
+  queue_.cancel(now(), id);
+}
+
+void Calls::send(const Call& call, bool holding) {
+  const Done done = [this, id = call.id](LeaseReply reply) {
+    queue_.on_answer(now(), id, reply.outcome != Outcome::unreachable && reply.outcome != Outcome::failed);
+    finish(id, Answer{id, std::move(reply)});
+  };
   auto& handle = under_way_[call.id];
   if (auto* client = api_.client()) {
     handle = call_api(*client, call, holding, done);
@@ -70,7 +82,7 @@ kube::CallHandle Calls::call_api(kube::ApiClient& client, const Call& call, bool
   // A standby's probes keep the connection open that its takeover will need.
   const kube::CallOptions options{.timeout = call.timeout,
                                   .fresh_connection = call.fresh_connection,
-                                  .secondary = holding && call.target != Target::lease};
+                                  .secondary = holding && (call.target != Target::lease || call.is_queued)};
   if (is_probe) {
     const std::string path = call.target == Target::version ? "/version" : "/readyz";
     return client.send(

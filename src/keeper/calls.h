@@ -5,6 +5,7 @@
 
 #include "core/actions.h"
 #include "keeper/api_access.h"
+#include "keeper/call_queue.h"
 #include "keeper/controller_probes.h"
 #include "keeper/metrics.h"
 #include "kube/leases.h"
@@ -21,13 +22,14 @@ class Calls {
   void start(const Watch& watch);
   void start(const Probe& probe);
   void start(const Look& look);
-  void cancel(CallId id) { under_way_.erase(id); }
+  void cancel(CallId id);
 
   ControllerProbes& probes() { return probes_; }
 
  private:
   using Done = std::function<void(LeaseReply)>;
 
+  void send(const Call& call, bool holding);
   kube::CallHandle call_api(kube::ApiClient& client, const Call& call, bool holding, Done done);
   kube::LeaseClient lease(kube::ApiClient& client, Target target, const LeaseName& named) const;
   void finish(CallId id, const Event& result);
@@ -39,6 +41,7 @@ class Calls {
   std::function<void(const Event&)> deliver_;
   ControllerProbes probes_;
   std::map<CallId, kube::CallHandle> under_way_;
+  CallQueue queue_;
 };
 
 }  // namespace leasekeeper::keeper

@@ -18,6 +18,7 @@ bool is_warning(Decision::Kind kind) {
     case Kind::suspected:
     case Kind::relisting:
     case Kind::holding:
+    case Kind::braking:
     case Kind::watch_ended:
     case Kind::yielded:
     case Kind::evicting:

@@ -1,5 +1,6 @@
 keeper_sources = files(
   'api_access.cpp',
+  'call_queue.cpp',
   'calls.cpp',
   'controller_metrics.cpp',
   'controller_probes.cpp',

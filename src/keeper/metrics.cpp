@@ -78,12 +78,15 @@ struct Metrics::Families {
       counter(registry, "leasekeeper_verdicts_total", "Times that the controller was found up but useless.");
   Family<Counter>& suspicions =
       counter(registry, "leasekeeper_suspicions_total", "Findings that a healthy controller can show too.");
-  Counter& relists = counter(registry, "leasekeeper_relists_total",
-                             "Times that the controller was made to list again, after a restore of etcd.")
-                         .Add({});
-  Counter& held_starts = counter(registry, "leasekeeper_held_starts_total",
-                                 "Starts of the controller that were held through an outage.")
-                             .Add({});
+  Family<Counter>& interruptions =
+      counter(registry, "leasekeeper_interruptions_total",
+              "Pauses, brakes, held starts, relists and restarts that are over.");
+  Family<Counter>& interrupted =
+      counter(registry, "leasekeeper_interrupted_seconds_total", "How long they lasted.");
+  Counter& spared_restarts =
+      counter(registry, "leasekeeper_spared_restarts_total",
+              "Pauses in which the controller would certainly have exited with no keeper.")
+          .Add({});
   Family<Counter>& throttled =
       counter(registry, "leasekeeper_api_throttled_total", "Requests answered with 429.");
   Counter& errors =
@@ -106,6 +109,16 @@ struct Metrics::Families {
   Family<prometheus::Gauge>& watches =
       prometheus::BuildGauge().Name("leasekeeper_proxy_watches").Help("Open watches.").Register(registry);
 
+  void count(const Interruption& ended, int times) {
+    const Labels labels{{"kind", ended.kind},
+                        {"cause", ended.cause},
+                        {"outcome", ended.outcome},
+                        {"priority_level", ended.priority_level}};
+    interruptions.Add(labels).Increment(times);
+    interrupted.Add(labels).Increment(to_seconds(ended.length));
+    spared_restarts.Increment(ended.spared_restart ? times : 0);
+  }
+
   Histogram& latency_of(std::string_view call) {
     return latency.Add(
         {{"call", std::string(call)}},
@@ -122,6 +135,10 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
     families_->verdicts.Add({{"verdict", std::string(kind)}});
     families_->suspicions.Add({{"finding", std::string(kind)}});
   }
+  for (const char* cause : {"away", "slow"})
+    families_->count({.kind = "pause", .cause = cause, .outcome = "resumed"}, 0);
+  families_->count({.kind = "hold", .cause = "away", .outcome = "released"}, 0);
+  families_->count({.kind = "relist", .cause = "restore", .outcome = "relisted"}, 0);
   for (const char* source : {"keeper", "controller"}) families_->throttled.Add({{"source", source}});
   for (const char* call : {"read", "write", "probe"}) families_->latency_of(call);
 }
@@ -131,6 +148,7 @@ Metrics::~Metrics() = default;
 void Metrics::count_keeper_restarts(int count) { families_->keeper_restarts.Increment(count); }
 
 void Metrics::count(const Decision& decision) {
+  if (decision.interruption) families_->count(*decision.interruption, 1);
   if (decision.cause.empty() || decision.cause == name(StartReason::elected)) return;
   const Labels reason{{"reason", std::string(decision.cause)}};
   if (decision.kind == Decision::Kind::paused) families_->pauses.Add(reason).Increment();
@@ -139,8 +157,6 @@ void Metrics::count(const Decision& decision) {
     families_->verdicts.Add({{"verdict", std::string(decision.cause)}}).Increment();
   if (decision.kind == Decision::Kind::suspected)
     families_->suspicions.Add({{"finding", std::string(decision.cause)}}).Increment();
-  if (decision.kind == Decision::Kind::relisting) families_->relists.Increment();
-  if (decision.kind == Decision::Kind::holding) families_->held_starts.Increment();
   if (decision.kind == Decision::Kind::yielded) families_->yields.Increment();
 }
 

@@ -19,14 +19,18 @@ LeaseReply without_record(ApiReply reply) {
   if (reply.outcome == Outcome::not_found && Json::parse(reply.body)["reason"].text() != "NotFound") {
     reply.outcome = Outcome::failed;
   }
-  return {.outcome = reply.outcome, .retry_after = reply.retry_after, .error = std::move(reply.error)};
+  return {.outcome = reply.outcome,
+          .retry_after = reply.retry_after,
+          .error = std::move(reply.error),
+          .priority_level = std::move(reply.priority_level)};
 }
 
 LeaseReply with_record(ApiReply reply) {
   if (reply.outcome != Outcome::ok) return without_record(std::move(reply));
   auto record = decode_lease(Json::parse(reply.body));
   if (!record) return {.error = not_a_lease};
-  return {.outcome = Outcome::ok, .record = std::move(record)};
+  return {
+      .outcome = Outcome::ok, .record = std::move(record), .priority_level = std::move(reply.priority_level)};
 }
 
 }  // namespace

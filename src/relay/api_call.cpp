@@ -83,6 +83,7 @@ void ApiCall::admit(Downstream& client) {
     trace_ = std::make_unique<CollectionTrace>(shared_.notes, id_.number, api_);
   std::string().swap(api_.collection);
   follows_rewinds_ = from_controller && api_.lists_or_watches();
+  may_brake_ = (has_pods_token || client.is_controller) && !api_.long_running && api_.lease_namespace.empty();
   if (shared_.hold_limit > 0s && !api_.writes && !api_.is_watch() && !for_lease)
     held_until_ = since_ + shared_.hold_limit;
 
@@ -184,9 +185,35 @@ void ApiCall::report_result() {
 
 void ApiCall::pass_on() {
   if (api_.writes && !shared_.gate) return enter(Stage::before_gate);
-  enter(Stage::with_pool);
   under_permit_ |= api_.writes && shared_.gate->admit_until != never;
+  if (!may_brake_ || is_unanswered_ || !shared_.brake_line.holds(api_.writes)) return go_to_pool();
+  enter(Stage::braked);
+  shared_.brake_line.waiting.push_back(id_.number);
+}
+
+void ApiCall::go_to_pool() {
+  enter(Stage::with_pool);
+  set_unanswered(may_brake_);
   if (passes_fence()) shared_.pool->send(shared_from_this(), lent_);
+}
+
+void ApiCall::leave_brake_line() {
+  if (stage_ == Stage::braked && !over()) go_to_pool();
+}
+
+void ApiCall::set_unanswered(bool is_unanswered) {
+  shared_.brake_line.unanswered += int(is_unanswered) - int(std::exchange(is_unanswered_, is_unanswered));
+}
+
+// The header is looked for only where it may come to matter.
+void ApiCall::note_priority_level(const Head& head) {
+  auto& line = shared_.brake_line;
+  const bool is_lease = asked_ && !asked_->by_stranger;
+  if (!is_lease && !(is_unanswered_ && line.unanswered > 1)) return;
+  const auto level = head.field("x-kubernetes-pf-prioritylevel-uid");
+  if (level.empty()) return;
+  is_lease ? shared_.traffic.lease_level = level
+           : shared_.traffic.priority_level = line.level_of(api_.writes) = level;
 }
 
 void ApiCall::on_first_gate() {
@@ -244,6 +271,8 @@ std::string ApiCall::credentials() const {
 void ApiCall::on_response(Head head) {
   const int status = head.status;
   land();
+  note_priority_level(head);
+  set_unanswered(false);
   count(status);
   if (api_.verb == "get" && !api_.long_running)
     shared_.traffic.slowest_get = std::max(shared_.traffic.slowest_get, now() - since_);
@@ -292,6 +321,7 @@ void ApiCall::on_over() {
   if (api_.is_watch() || (response.status == 200 && !cut))
     shared_.relists.on_over(std::exchange(relist_path_, ""));
   land();
+  set_unanswered(false);
   forget_request();
   stage_ == Stage::with_keeper ? shared_.tell_keeper(LeaseRequestGone{id_}) : report_result();
 }
@@ -437,6 +467,10 @@ void ApiCall::check_limits(Time time) {
       time < held_until_ && (stage_ == Stage::held || (stage_ == Stage::with_pool && waited >= 1s));
   if (stage_ == Stage::held) {
     if (time >= held_until_) turn_away(503, "cannot reach the API server", false);
+  } else if (stage_ == Stage::braked) {
+    ++shared_.traffic.braked;
+    if (passes_fence() && waited >= BrakeLine::longest_wait)
+      refuse(429, "TooManyRequests", "the request was held back for the Lease's renewal, and not sent", true);
   } else if (!upload.ended && time >= body_moved_ + Downstream::stall_limit) {
     refuse(408, "Timeout", "the request's body has stalled");
   } else if (stage_ == Stage::before_gate && waited >= first_gate_limit) {

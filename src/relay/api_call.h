@@ -23,6 +23,7 @@ class ApiCall final : public Exchange {
   void end_unread_watch();
   void on_rewind();
   void release();  // if it is held
+  void leave_brake_line();
 
   bool watching() const { return api_.is_watch() && !over(); }
   bool is_open_watch() const { return api_.is_watch() && response.status == 200; }
@@ -36,6 +37,7 @@ class ApiCall final : public Exchange {
     before_gate,  // a write, while a keeper that has just started finds out whether it leads
     with_pool,
     held,  // a read of a process that is starting, until the API server is ready
+    braked,
     sent,
   };
 
@@ -67,6 +69,9 @@ class ApiCall final : public Exchange {
   void ask_keeper();
   void report_result();
   void pass_on();
+  void go_to_pool();
+  void set_unanswered(bool is_unanswered);
+  void note_priority_level(const Head& head);
   bool passes_fence();
   void recall(const std::string& why);
   void end_watch();
@@ -96,6 +101,8 @@ class ApiCall final : public Exchange {
   int declined_ = 0;
   const bool multiplexed_;
   bool lent_ = false;
+  bool may_brake_ = false;
+  bool is_unanswered_ = false;    // as BrakeLine counts
   bool follows_rewinds_ = false;  // a list or watch of the controller's own
   bool inside_event_ = false;     // of a watch in JSON, where each ends with its line
   bool ends_after_event_ = false;

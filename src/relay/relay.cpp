@@ -99,6 +99,7 @@ class Relay::Server {
     for (const auto& [number, call] : shared_.calls) call->release();
   }
 
+  void on(const Brake& brake) { shared_.brake_line.brake = brake; }
   void on(const HoldReads& hold) { shared_.hold_limit = hold.limit; }
   void on(const CheckConnections& check) { pool_.check_alive(check.silent_since); }
   void on(const ServerAway& server) { pool_.set_server_away(server.away); }
@@ -114,6 +115,7 @@ class Relay::Server {
       if (shared_.writes_in_flight > 0 && now() >= shared_.gate->abort_at) {
         for (const auto& [number, call] : shared_.calls) call->on_permit_over();
       }
+      if (scheduler_.idle()) advance_brake_line();
       if (scheduler_.idle()) pool_.advance();
       if (scheduler_.idle() && shared_.budget.held > Budget::most_held) shed();
     } while (scheduler_.run_next());
@@ -122,6 +124,14 @@ class Relay::Server {
     const auto drain = shared_.gate ? shared_.gate->drain : 0;
     if (drain != 0 && shared_.writes_in_flight == 0 && std::exchange(drained_, drain) != drain)
       tell_keeper(WritesDrained{drain});
+  }
+
+  void advance_brake_line() {
+    for (auto& line = shared_.brake_line; !line.waiting.empty() && !line.is_full();
+         line.waiting.pop_front()) {
+      if (const auto call = shared_.calls.find(line.waiting.front()); call != shared_.calls.end())
+        call->second->leave_brake_line();
+    }
   }
 
   // Frees an eighth of what may be held. Watches go first, since their clients only watch again, and
@@ -176,7 +186,10 @@ class Relay::Server {
   }
 
   void report(Time time) {
-    if (shared_.traffic.requests > 0 || shared_.traffic.writes || shared_.traffic.reads_wait)
+    auto& traffic = shared_.traffic;
+    traffic.unanswered = shared_.brake_line.unanswered;
+    if (traffic.requests > 0 || traffic.writes || traffic.reads_wait || traffic.unanswered > 1 ||
+        traffic.braked > 0)
       tell_keeper(std::exchange(shared_.traffic, {}));
     if (!shared_.notes.watches.empty() || !shared_.notes.tokens.empty())
       tell_keeper(std::exchange(shared_.notes, {}));

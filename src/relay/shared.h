@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/actions.h"
+#include "relay/brake_line.h"
 #include "relay/call_notes.h"
 #include "relay/counts.h"
 #include "relay/pool.h"
@@ -23,6 +24,7 @@ struct Shared {
 
   Duration hold_limit{};  // as in HoldReads
   Relists relists;
+  BrakeLine brake_line;
 
   Counts counts;
   RelayTraffic traffic;

@@ -25,6 +25,7 @@ e2e_sources = files(
   'http_test.cpp',
   'incidents_test.cpp',
   'lending_test.cpp',
+  'load_test.cpp',
   'outage_test.cpp',
   'parent_test.cpp',
   'pressure_test.cpp',

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "e2e/proxied.h"
 #include "support/client_go.h"
+#include "support/throttle.h"
 
 namespace leasekeeper::support {
 namespace {
@@ -163,6 +164,37 @@ TEST_CASE("truth: nor does it take one that only another elector has held") {
   EVENTUALLY(!problem(a, "lease-shared").empty());
   THROUGHOUT(past_expiry, site.holder() == "the last pod");
   a.await_work();
+}
+
+TEST_CASE("truth: a pause names its cause, its length and its outcome, wherever one looks") {
+  ProxiedPair pair;
+  const auto paused_by = [&](const char* cause) {
+    EVENTUALLY(pair.a.metric("leasekeeper_interruptions_total", cause) == 1);
+    pair.site.await_renewals(2);
+    return status_of(pair.site)["interruptions"].items().back();
+  };
+  pair.b.keeper().signal(SIGTERM);
+  pair.a.proxy().refuse();
+  EVENTUALLY(pair.a.state() == "paused");
+  sleep_for(past_expiry);
+  pair.a.proxy().heal();
+  const auto outage = paused_by("away");
+  CHECK(outage["cause"].text() == "away");
+  CHECK(outage["outcome"].text() == "resumed");
+  CHECK(outage["sparedRestart"].boolean() == true);
+  CHECK(pair.a.metric("leasekeeper_interrupted_seconds_total", "away") >= to_seconds(past_expiry));
+  CHECK(pair.a.metric("leasekeeper_spared_restarts_total") == 1);
+
+  {
+    const Throttle throttle(pair.site, Throttle::Scope::everything);
+    EVENTUALLY(pair.a.state() == "paused");
+  }
+  const auto level = paused_by("throttled")["priorityLevel"].text();
+  REQUIRE_FALSE(level.empty());
+  check_says(on_lease(pair.site, {"status"}), 0, "throttled in " + level);
+  CHECK(contains(on_lease(pair.site, {"doctor"}).output,
+                 "the API server throttles it in the priority level " + level));
+  EVENTUALLY(contains(status_of(pair.site)["events"].dump(), R"("cause":"throttled")"));
 }
 
 }  // namespace

@@ -86,7 +86,8 @@ TEST_CASE(
   control_plane.wait_until_ready();
   add_map(site, "older");
   await_all(all, "old older", 90s);
-  for (const Mirror* mirror : kept) CHECK(mirror->pod.keeper().metric("leasekeeper_relists_total") == 0);
+  for (const Mirror* mirror : kept)
+    CHECK(mirror->pod.keeper().metric("leasekeeper_interruptions_total", "relist") == 0);
 
   EtcdBackup backup(control_plane);
   for (int count = 0; count < 500; ++count)
@@ -101,7 +102,7 @@ TEST_CASE(
   await_all(kept, "new old older");
   for (const Mirror* mirror : {&go, &python, &standby}) {
     CHECK(mirror->pod.starts() == 1);
-    CHECK(mirror->pod.keeper().metric("leasekeeper_relists_total") == 1);
+    CHECK(mirror->pod.keeper().metric("leasekeeper_interruptions_total", "relist") == 1);
   }
   EVENTUALLY(leader.pod.keeper().leads() || standby.pod.keeper().leads());
   CHECK(stock.knows() == "lost old");
@@ -167,7 +168,7 @@ TEST_CASE("twin: an operator that starts in an outage does not exit, and reconci
   a.proxy().heal();
   a.await_run(1);
   CHECK(a.decisions("Started") + a.decisions("Exited") <= 1);
-  CHECK(a.metric("leasekeeper_held_starts_total") == 1);
+  CHECK(a.metric("leasekeeper_interruptions_total", "hold") == 1);
 }
 
 TEST_CASE(

@@ -114,5 +114,6 @@ func main() {
 	if *webhookPort != 0 {
 		must(ctrl.NewWebhookManagedBy(manager, &Widget{}).WithValidator(validator{}).Complete())
 	}
+	go keepWriting(ctx, config, manager.Elected())
 	must(manager.Start(ctx))
 }

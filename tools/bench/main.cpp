@@ -24,7 +24,7 @@ const std::vector<std::pair<std::string, std::unique_ptr<Part> (*)()>> all_parts
     {"reconcile", reconcile},     {"relay", relay},       {"cache", cache},         {"watches", watches},
     {"connections", connections}, {"handover", handover}, {"takeover", takeover},   {"resume", resume},
     {"faults", faults},           {"requests", requests}, {"footprint", footprint}, {"rollout", rollout},
-    {"growth", growth},           {"fleet", fleet},
+    {"growth", growth},           {"fleet", fleet},       {"leases", leases},
 };
 
 const cli::Flags flags = {

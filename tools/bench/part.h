@@ -57,6 +57,7 @@ std::unique_ptr<Part> relay();
 std::unique_ptr<Part> cache();
 std::unique_ptr<Part> watches();
 std::unique_ptr<Part> connections();
+std::unique_ptr<Part> leases();
 std::unique_ptr<Part> handover();
 std::unique_ptr<Part> takeover();
 std::unique_ptr<Part> resume();

@@ -72,6 +72,27 @@ Diagnosis judge_failures(const Failures& failures, const LeaseRecord& lease) {
           "read that controller's output, and roll back if it has just changed"};
 }
 
+// One for each way in which the API server has held the controller up of late.
+void judge_interruptions(const LeaseRecord& lease, Diagnoses& diagnoses) {
+  for (const std::string_view cause : {"away", "slow", "throttled", "refused"}) {
+    auto all = interruptions_of(lease);
+    std::erase_if(
+        all, [&](const auto& one) { return one.cause != cause || age_of(one.time).value_or(24h) >= 24h; });
+    if (all.empty()) continue;
+    Duration total{};
+    for (const auto& one : all) total += one.length;
+    const auto spared = std::ranges::count_if(all, &Interruption::spared_restart);
+    diagnoses.push_back(
+        {Grade::warning,
+         fmt::format("the controller was held up {} for {} in all, last {} ago: {}; restarts spared: {}",
+                     all.size() == 1 ? "once" : fmt::format("{} times", all.size()), format_age(total),
+                     format_age(age_of(all.back().time).value_or(0s)), all.back().describe_cause(), spared),
+         cause == "throttled" || cause == "refused"
+             ? remedy_for(cause == "refused" ? Outcome::denied : Outcome::throttled)
+             : "none for the controller; look at the API server, and at the way to it, at that time"});
+  }
+}
+
 Diagnoses check_lease(const Setup& setup, const LeaseReply& reply, const NamedLease* lease) {
   if (lease != nullptr) {
     auto findings = judge_lease(*lease, setup.options.settings);
@@ -106,6 +127,7 @@ Diagnoses judge_lease(const NamedLease& named, const Settings& settings) {
   const auto failures = recent_failures(lease);
   if (failures.count > 0) findings.push_back(judge_failures(failures, lease));
   if (const auto note = recent_finding(lease.annotations)) findings.push_back(judge_finding(*note));
+  judge_interruptions(lease, findings);
   // A free Lease is what a replica that has given up leaves behind, and starting another would not help.
   if (failures.count == 0 || !lease.holder.empty()) findings.push_back(judge_holder(named, settings));
   if (blocks_standbys(lease, settings.timings)) {

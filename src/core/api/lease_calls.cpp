@@ -29,7 +29,8 @@ void LeaseCalls::send(Step& step, std::optional<LeaseWrite> write) {
                            .write = std::move(write),
                            .timeout = 2 * timings_.lease_duration,
                            .fresh_connection = call.fresh_connection,
-                           .lease = lease_});
+                           .lease = lease_,
+                           .is_queued = is_queued_});
   pending_.push_back(call);
   silent_since_ = std::min(silent_since_, step.now);
 }
@@ -42,6 +43,8 @@ std::optional<LeaseCalls::Pending> LeaseCalls::finish(Step& step, const Answer& 
   pending_.erase(found);
 
   const auto& reply = answer.reply;
+  if (!reply.priority_level.empty()) priority_level_ = reply.priority_level;
+  if (reply.outcome == Outcome::throttled) throttled_at_ = step.now;
   const auto retry_after = std::min(reply.retry_after, longest_retry_after);
   retry_after_ = std::max(retry_after_, step.now + retry_after);
   if (reply.outcome != Outcome::unreachable && reply.outcome != Outcome::failed) {

@@ -31,6 +31,7 @@ class LeaseCalls {
   void on_success(Time now);                                        // an answer, or a watch event
   void measure(Time sent, Time now, Duration retry_after = {});
   void cancel_all(Step& step);
+  void set_queued(bool is_queued) { is_queued_ = is_queued; }  // as in Call
 
   // A call has failed or is late, and none has been answered since.
   bool failing(Time now) const;
@@ -54,6 +55,8 @@ class LeaseCalls {
   Time retry_after() const { return retry_after_; }
   Time write_failed_at() const { return write_failed_at_; }
   Outcome last_outcome() const { return last_outcome_; }
+  bool is_throttled() const { return throttled_at_ > last_success_; }
+  const std::string& priority_level() const { return priority_level_; }  // as the last reply named it
 
   // Our last write failed, and nobody's has been seen to succeed since. Reads that work do not change that.
   bool cannot_write() const { return failed_write_.has_value(); }
@@ -82,7 +85,10 @@ class LeaseCalls {
   const Timings& timings_;
   const LeaseName lease_;
   const Target target_;
+  bool is_queued_ = false;
   std::vector<Pending> pending_;
+  std::string priority_level_;
+  Time throttled_at_ = long_ago;
   Outcome last_outcome_ = Outcome::ok;
   CallId newest_finished_ = 0;
   std::optional<LeaseReply> failure_;  // the latest, until a call succeeds

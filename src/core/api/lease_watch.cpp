@@ -12,9 +12,9 @@ constexpr Duration denied_watch_interval = 1min;
 }  // namespace
 
 void LeaseWatch::advance(Step& step, bool holding, Time not_before) {
-  keep_watching(step);
   if (!step.due_or_wake(std::max(next_read(holding), not_before))) return;
   last_read_ = step.now;
+  jitter_ = step.random_up_to(timings_.retry_period * 6 / 5);
   calls_.send(step, std::nullopt);
   step.wake_at(next_read(holding));
 }
@@ -22,13 +22,17 @@ void LeaseWatch::advance(Step& step, bool holding, Time not_before) {
 Time LeaseWatch::next_read(bool holding) const {
   if (!fresh()) return last_read_ + std::min(calls_.hedge_delay(), timings_.retry_period);
   if (holding) return never;
-  const Time poll = last_read_ + timings_.retry_period;
+  // In an outage a standby polls as seldom, and as irregularly, as client-go's does.
+  const bool is_away =
+      calls_.last_outcome() == Outcome::unreachable || calls_.last_outcome() == Outcome::failed;
+  const Time poll = last_read_ + timings_.retry_period + (is_away && paces_like_stock_ ? jitter_ : 0s);
   // An open watch outlives a lost permission, so only a read can tell that the permission is back.
   const bool trusts_watch = watching() && !is_refusal(calls_.last_outcome());
   return trusts_watch ? std::max(poll, watch_heard_ + timings_.retry_period * 3 / 2) : poll;
 }
 
-void LeaseWatch::keep_watching(Step& step) {
+void LeaseWatch::keep_watching(Step& step, bool is_wanted) {
+  if (!is_wanted) return drop_watch(step);
   // A watch has no heartbeat. It is taken for dead when it fails to bring what we learnt in another way.
   bool died = false;
   if (watching() && view_.version() > watch_version_) {

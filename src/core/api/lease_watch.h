@@ -8,11 +8,15 @@ namespace leasekeeper {
 // Keeps the view fresh: with a watch where there is one, and with reads where it is silent or forbidden.
 class LeaseWatch {
  public:
-  LeaseWatch(const Timings& timings, LeaseCalls& calls, const LeaseView& view)
-      : timings_(timings), calls_(calls), view_(view) {}
+  LeaseWatch(const Settings& settings, LeaseCalls& calls, const LeaseView& view)
+      : timings_(settings.timings),
+        paces_like_stock_(settings.policy().paces_like_stock),
+        calls_(calls),
+        view_(view) {}
 
   // A holder learns from its own writes, so it does not poll. Nothing is read before `not_before`.
   void advance(Step& step, bool holding, Time not_before);
+  void keep_watching(Step& step, bool is_wanted);
 
   bool on_event(Time now, const WatchEvent& event);  // false if it is not from the current watch
   void on_watch_end(Step& step, const Answer& answer);
@@ -26,14 +30,15 @@ class LeaseWatch {
   bool watching() const { return watch_ != 0; }
 
  private:
-  void keep_watching(Step& step);
   Time next_read(bool holding) const;
 
   const Timings& timings_;
+  const bool paces_like_stock_;
   LeaseCalls& calls_;
   const LeaseView& view_;
   bool stale_ = false;
   Time last_read_ = long_ago;
+  Duration jitter_{};  // for the next read, if the last has failed
 
   CallId watch_ = 0;
   std::uint64_t watch_version_ = 0;

@@ -10,6 +10,10 @@ constexpr Duration stock_holder_memory = 10min;  // a Deployment's progressDeadl
 void WritePacing::on_sent(Step& step, bool renewal) {
   attempted_version_ = view_.version();
   attempted_at_ = step.now;
+  // The jitter adds up to no more than a period, so there are as many attempts as there would be without it.
+  const Duration period = timings_.retry_period, earliest = std::max(-period / 2, -drift_);
+  jitter_ = earliest + step.random_up_to(std::min(period / 2, period - drift_) - earliest);
+  drift_ += jitter_;
   step.wake_at(step.now + calls_.hedge_delay());
   if (renewal) step.wake_at(step.now + shortest_interval());
 }
@@ -32,16 +36,27 @@ Time WritePacing::after_last_attempt(Duration interval) const {
   return attempted_version_ == view_.version() ? attempted_at_ + interval : long_ago;
 }
 
-Time WritePacing::next_renewal_attempt(Step& step, Time deadline) const {
+Time WritePacing::next_renewal_attempt(Step& step, Time renewed_at, Time deadline) const {
+  // A stock elector tries once in each retry period since its last renewal. While it would live, a call that
+  // fails outright is tried at those same moments, so no opening that it would use is missed.
+  const Duration period = timings_.retry_period;
+  const bool is_refused = calls_.last_outcome() == Outcome::unreachable;
+  const bool keeps_step = settings_.policy().paces_like_stock && !calls_.writing() &&
+                          (is_refused || calls_.last_outcome() == Outcome::failed) &&
+                          renewed_at <= attempted_at_ && attempted_at_ < deadline + period;
+  const Duration in_step = keeps_step ? period - (attempted_at_ - renewed_at) % period : 0s;
+
   // Attempts come closer together as the deadline nears, so that an outage may end as late as possible.
-  Duration interval =
-      std::min(calls_.hedge_delay(), std::max(shortest_interval(), (deadline - attempted_at_) / 2));
+  Duration interval = std::min(keeps_step ? in_step : calls_.hedge_delay(),
+                               std::max(shortest_interval(), (deadline - attempted_at_) / 2));
   if (step.due_or_wake(deadline)) {
     // A refused connection costs the API server nothing, so it is tried more often, for a minute. Not in
     // proxy mode, where a load balancer must see no more attempts than the controller would make by itself.
-    const bool eager = calls_.last_outcome() == Outcome::unreachable && attempted_at_ < deadline + 1min &&
-                       !settings_.policy().paces_like_stock;
-    interval = eager ? shortest_interval() : timings_.retry_period;
+    // The jitter keeps attempts from falling into step with a fault that comes and goes.
+    // Stock's own come a little late, since it waits from each reply.
+    const Duration lag = period / 16;
+    const bool eager = is_refused && attempted_at_ < deadline + 1min && !settings_.policy().paces_like_stock;
+    interval = eager ? shortest_interval() : keeps_step ? std::min(in_step + lag, period) : period + jitter_;
   }
   return std::max(reply_awaited_until_, after_last_attempt(interval));
 }

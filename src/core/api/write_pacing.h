@@ -21,7 +21,7 @@ class WritePacing {
   void write_at_once() { attempted_at_ = long_ago; }
 
   Time next_attempt() const { return after_last_attempt(calls_.hedge_delay()); }
-  Time next_renewal_attempt(Step& step, Time deadline) const;
+  Time next_renewal_attempt(Step& step, Time renewed_at, Time deadline) const;
   Time last_attempts_from(Time deadline) const;
 
   Duration wanted_duration(Time now) const;
@@ -38,6 +38,8 @@ class WritePacing {
   const LeaseView& view_;
   std::uint64_t attempted_version_ = 0;
   Time attempted_at_ = long_ago;
+  Duration jitter_{};  // for the next attempt
+  Duration drift_{};   // its sum
   Time stock_holder_seen_at_ = long_ago;
   Time reply_awaited_until_ = long_ago;
 };

@@ -8,6 +8,7 @@ namespace leasekeeper {
 namespace {
 
 constexpr std::uint64_t no_process = 0;
+constexpr std::size_t few_leases = 4;        // Up to so many, each has connections of its own.
 constexpr Duration longest_silence = 10min;  // of the controller, before a Lease is no longer followed
 
 }  // namespace
@@ -216,7 +217,7 @@ void ProxiedLease::campaign(Time now) {
   }
 }
 
-void ProxiedLease::elect(Step& step) {
+void ProxiedLease::elect(Step& step, const LeaseCalls& main_calls) {
   if (!candidate_) return;
   auto& election = candidate_->election;
   auto& intent = claim_.intent;
@@ -224,6 +225,10 @@ void ProxiedLease::elect(Step& step) {
   intent.keep_term = claim_.process != no_process && !is_resigning;
   intent.renew_now =
       candidate_->requests.needs_write() || (is_being_deleted() && !term_->deletion_is_announced());
+  const bool is_main = &main_calls == &candidate_->calls;
+  intent.is_one_of_many = !is_main && around_.followed > few_leases;
+  intent.awaits_api =
+      intent.is_one_of_many && main_calls.unanswered(step.now) && candidate_->calls.unanswered(step.now);
   intent.holds_renewal = term_ && term_->holds_renewal(step);
   const bool has_ended = election.releasing() || (election.term() && !intent.keep_term);
   // A release would be wrong while the controller may take itself for the holder.

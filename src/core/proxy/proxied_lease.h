@@ -43,7 +43,7 @@ class ProxiedLease {
 
   // In this order, in every step. Between them the permit is begun or ended, and then worked out.
   Fate update(Step& step);
-  void elect(Step& step);
+  void elect(Step& step, const LeaseCalls& main_calls);
   void respond(Step& step);
 
   // The process has ended or is to be killed. The Lease is released once that is confirmed.

@@ -77,6 +77,7 @@ void ProxiedLeases::on(Step& step, const LeaseResult& result) {
 void ProxiedLeases::on(Step& step, const RelayTraffic& traffic) {
   called_at_ = step.now;
   start_hold_.on_traffic(step.now, traffic);
+  braking_.on_traffic(step.now, traffic);
   if (traffic.requests > 0)
     parts_.pressure.on_controller_sample(step.now, traffic.throttled, traffic.slowest_get);
 }
@@ -103,6 +104,7 @@ void ProxiedLeases::on(Step& step, const RelayNotes& notes) {
 
 void ProxiedLeases::on(Step& step, const Answer& answer) {
   start_hold_.on_answer(step, answer);
+  braking_.on_answer(step, answer);
   bool has_rewound = false;
   for_each(step, [&](ProxiedLease& lease) {
     // The keeper's view goes back only for a read that was sent after the record that it had.
@@ -244,10 +246,11 @@ void ProxiedLeases::choose_main(Step& step) {
 }
 
 void ProxiedLeases::advance(Step& step, DesiredState& desired) {
-  for_each(step, [&](ProxiedLease& lease) { lease.elect(step); });
+  for_each(step, [&](ProxiedLease& lease) { lease.elect(step, parts_.pressure.calls()); });
   const bool withheld = withholds_resume(step, desired.want == Want::pause);
   permit_.advance(step.now, kept_leases(), withheld);
   remember(step);
+  braking_.advance(step, main_renewals(step));
 
   // The gate goes first, so that it is open when the controller hears that it leads.
   fence_.advance(step, permit_, parts_.shim, around_.shim_is_missing);
@@ -284,6 +287,19 @@ std::vector<ProcessPermit::KeptLease> ProxiedLeases::kept_leases() const {
     if (entry.lease.state() == State::kept) kept.push_back(entry.lease.term()->for_permit());
   }
   return kept;
+}
+
+// An observer goes by the controller's own renewals.
+std::optional<Braking::Renewals> ProxiedLeases::main_renewals(Step& step) const {
+  if (main_ == nullptr) return std::nullopt;
+  if (main_->state() == State::kept) {
+    const auto& [settings, calls, requests, election] = *main_->candidate();
+    return {{election.renewed_at(), calls.failing(step.now), calls.priority_level()}};
+  }
+  const auto& tenure = main_->evidence().tenure();
+  if (!parts_.settings.observe_only || !tenure || !main_->has_earned_keeping()) return std::nullopt;
+  return {{tenure->renewed_at, step.due_or_wake(tenure->trying_since + main_->timings().retry_period),
+           braking_.controllers_lease_level()}};
 }
 
 // A paused process resumes only if the Leases that it holds by itself are still its own. They are read once

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/leadership.h"
+#include "core/proxy/braking.h"
 #include "core/proxy/dead_connections.h"
 #include "core/proxy/proxied_lease.h"
 #include "core/proxy/rewinds.h"
@@ -26,6 +27,9 @@ class ProxiedLeases final : public Leadership {
 
   const std::optional<Term>& term() const override { return permit_.term(); }
   bool is_done() const override;
+  bool exits_on_loss() const override {
+    return main_ != nullptr && (main_->evidence().has_elector() || main_->evidence().habit().exits());
+  }
   void for_each_lease(const LeaseVisitor& visit) const override {
     for (const auto& [name, entry] : leases_)
       visit(name, entry.lease.evidence(), entry.lease.state() == State::kept);
@@ -85,6 +89,7 @@ class ProxiedLeases final : public Leadership {
   void choose_main(Step& step);
   std::vector<ProcessPermit::KeptLease> kept_leases() const;
   bool withholds_resume(Step& step, bool wants_pause);
+  std::optional<Braking::Renewals> main_renewals(Step& step) const;
   void remember(Step& step);
 
   // In reporting/proxy_status.cpp.
@@ -103,6 +108,7 @@ class ProxiedLeases final : public Leadership {
   DeadConnections dead_connections_{parts_.settings};
   Rewinds rewinds_{parts_.settings, parts_.pressure};
   StartHold start_hold_{parts_.settings, parts_.pressure};
+  Braking braking_{parts_.settings};
 
   std::optional<LeaseMemory>
       inherited_;  // a term of the last keeper's, until the shim has said if it still has it

@@ -68,9 +68,8 @@ void StartHold::on_answer(Step& step, const Answer& answer) {
 }
 
 void StartHold::release(Step& step) {
-  step.decide(Decision::Kind::resumed,
-              "the API server is back, and the controller's first reads go on after " +
-                  format_duration(step.now - held_since_));
+  step.decide(Decision::Kind::resumed, "the API server is back, and the controller's first reads go on",
+              "start");
   step.actions.emplace_back(ReleaseReads{});
   waited_at_ = long_ago;
   held_since_ = answers_since_ = never;

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/lease.h"
+#include "core/reporting/interruption.h"
 
 namespace leasekeeper {
 
@@ -26,6 +26,7 @@ struct Decision {
     suspected,
     relisting,
     holding,
+    braking,
     watch_ended,
     yielded,
     evicting,
@@ -46,6 +47,7 @@ struct Decision {
   std::string_view cause;  // of a start, a pause, a finding or a forced yield, for the metrics
   LeaseName lease;         // if it is about another than the replica's main Lease
   Annotations facts;       // of its Event, for programs to read
+  std::optional<Interruption> interruption;  // that it ends
 };
 std::string_view name(Decision::Kind kind);
 

@@ -98,6 +98,7 @@ std::string_view name(Decision::Kind kind) {
     case Kind::suspected: return "Suspected";
     case Kind::relisting: return "Relisting";
     case Kind::holding: return "Holding";
+    case Kind::braking: return "Braking";
     case Kind::watch_ended: return "WatchEnded";
     case Kind::yielded: return "Yielded";
     case Kind::evicting: return "Evicting";

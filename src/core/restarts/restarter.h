@@ -34,6 +34,7 @@ class Restarter {
 
   bool is_draining() const { return state_ >= State::draining; }
   bool is_stopping() const { return state_ == State::stopping; }
+  const Finding* stops_for() const { return is_stopping() ? &cause_ : nullptr; }
   Turn::Need need_for_turn() const;
   bool has_cause() const { return state_ != State::idle; }
   void add_problems(Time now, std::vector<Problem>& problems) const;

@@ -34,7 +34,7 @@ Election::Election(const Settings& settings, LeaseCalls& calls, Annotator annota
       calls_(calls),
       annotate_(std::move(annotate)),
       view_(timings_),
-      watch_(timings_, calls, view_),
+      watch_(settings, calls, view_),
       pacing_(settings, calls, view_),
       identity_(settings.identity) {}
 
@@ -209,6 +209,9 @@ void Election::advance(Step& step, const Intent& intent, const ShimLink::Confirm
     pacing_.write_at_once();
     end_term();
   }
+  calls_.set_queued(intent.is_one_of_many);
+  if (intent.awaits_api) return;
+  watch_.keep_watching(step, !(intent.is_one_of_many && (term_ || intent.campaign)));
   watch_.advance(step, term_ && shim.responsive, not_before());
   if (!term_) explain_wait(step);
   if (!watch_.fresh()) return;
@@ -226,7 +229,8 @@ void Election::advance(Step& step, const Intent& intent, const ShimLink::Confirm
 
 void Election::renew(Step& step, const Intent& intent, const ShimLink::Confirmed& shim) {
   const Time regular = intent.renew_now ? long_ago : renewed_at_ + timings_.retry_period;
-  if (!step.due_or_wake(std::max({regular, pacing_.next_renewal_attempt(step, deadline_), not_before()})))
+  if (!step.due_or_wake(
+          std::max({regular, pacing_.next_renewal_attempt(step, renewed_at_, deadline_), not_before()})))
     return;
 
   // Once this write commits, standbys count against its duration, which may be shorter than the last one.

@@ -1,0 +1,72 @@
+// What it costs to keep as many Leases as one process may have kept.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bench/group.h"
+#include "support/operator.h"
+
+namespace leasekeeper::bench {
+namespace {
+
+using namespace support;
+
+constexpr int count = 256;
+constexpr Duration calm = 20s;
+constexpr Duration stall = 20s;
+
+class Leases final : public Part {
+ public:
+  std::vector<Job> jobs() override {
+    return {{Stage::alone, "many Leases", [this](const Setting& setting) { measure(setting); }}};
+  }
+
+  void report(Report& report) const override { report.tables += table_; }
+
+ private:
+  void measure(const Setting& setting) {
+    Site site(setting.api, {.timings = timings});
+    install_widgets(site, true);
+    site.grant(lease_right({"get", "watch", "create", "update"}));
+    auto options = proxied(widget_operator(site, {fmt::format("--shards={}", count - 1)}));
+    options.binary = setting.binary;
+    Replica a(site, "a", options);
+    eventually(
+        "all are kept",
+        [&] {
+          return std::ranges::count_if(a.status()["leases"].items(), [](const Json& lease) {
+                   return lease["held"].boolean() == true;
+                 }) == count;
+        },
+        2min);
+    sleep_for(calm / 2);
+
+    const pid_t keeper = a.keeper().pid(), controller = a.controller_pid();
+    const Duration keeper_before = cpu_time(keeper), controller_before = cpu_time(controller);
+    sleep_for(calm);
+    const auto keepers = 1000 * (cpu_time(keeper) - keeper_before) / calm;
+    const auto controllers = 1000 * (cpu_time(controller) - controller_before) / calm;
+    const int open = a.proxy().connections_open(), before = a.proxy().connections_accepted();
+
+    a.proxy().stall();
+    sleep_for(stall);
+    const Time healed = now();
+    a.proxy().heal();
+    eventually("it runs again", [&] { return a.state() == "running"; });
+    table_ = fmt::format(
+        "\n| {} kept Leases | |\n| --- | --- |\n| Connections when calm; new ones for a stall of 20 s | {}; "
+        "{} |\n"
+        "| Resumed after the stall, in | {} |\n| Restarts | {} |\n| The keeper's peak memory | {} MiB |\n"
+        "| CPU when calm: the keeper's; the operator's own | {}m; {}m |\n",
+        count, open, a.proxy().connections_accepted() - before, format_duration(now() - healed),
+        a.metric("leasekeeper_restarts_total"), peak_memory_kib(keeper) >> 10, keepers, controllers);
+  }
+
+  std::string table_;
+};
+
+}  // namespace
+
+std::unique_ptr<Part> leases() { return std::make_unique<Leases>(); }
+
+}  // namespace leasekeeper::bench
