@@ -14,7 +14,7 @@ test_e2e() {
 }
 
 # The commits that users may be running. Each is built from the history, unoptimised, which is quickest.
-releases=(c2a8bc9)
+releases=(ead536b)
 
 build_releases() {
   local release sources

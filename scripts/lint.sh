@@ -36,8 +36,15 @@ lint() {
     nice -n 19 go -C tests/operator vet -trimpath
   fi
 
-  say "clang-tidy"
   build build.ninja
+  [[ ${LINT_TIDY_LATER:-} ]] || tidy_all "${files[@]}"
+}
+
+# tidy_all [C++ FILE...]. It installs and builds nothing, so it can run beside the tests.
+tidy_all() {
+  local files=("$@")
+  (($#)) || mapfile -t files < <(find src tests tools -name '*.cpp' | sort)
+  say "clang-tidy"
   mkdir -p build/tidy
   export -f tidy
   # shellcheck disable=SC2016 # the inner shell's argument

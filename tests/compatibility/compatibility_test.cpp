@@ -1,4 +1,5 @@
-// What was written against the release c2a8bc9, or by it, works with this build. So does what 02ce71c stored.
+// What was written against the release ead536b, or by it, works with this build. So does what the
+// releases before it stored.
 #include <re2/re2.h>
 
 #include "e2e/proxied.h"
@@ -7,7 +8,7 @@
 namespace leasekeeper::support {
 namespace {
 
-std::string released(const std::string& path) { return built("releases/c2a8bc9/" + path); }
+std::string released(const std::string& path) { return built("releases/ead536b/" + path); }
 std::string old_binary() { return released("build/leasekeeper"); }
 
 void check_none_lost(const Names& before, const Names& after) {
@@ -71,10 +72,58 @@ TEST_CASE("a Lease that 02ce71c stored is read, and carried on with its term, it
   CHECK(today.await_run(1).start.term == "1");
 }
 
-ReplicaOptions proxied_by(const std::string& binary, Words command) {
-  auto options = proxied(std::move(command));
+ReplicaOptions proxied_by(const std::string& binary, Words command, const Words& flags = {}) {
+  auto options = proxied(std::move(command), Form::wrapper, flags);
   options.binary = binary;
   return options;
+}
+
+TEST_CASE("a Lease that c2a8bc9 kept in proxy mode is read, and carried on") {
+  WidgetSite site;
+  site.api().create(site.leases_path(), contents("tests/compatibility/c2a8bc9-lease.json"));
+  const auto status = Json::parse(on_lease(site, {"status", "-o", "json"}).output);
+  CHECK(status["leasekeeper"].boolean() == true);
+  CHECK(status["mode"].text() == "proxy");
+
+  const Replica today(site, "today", proxied(widget_operator(site)));
+  today.await_run(1);
+  CHECK(site.term() == 1);
+  CHECK(site.lease()["metadata"]["labels"]["app"].text() == "widgets");
+}
+
+TEST_CASE("a keeper knows the Leases that the release's keeper stored in leases.json") {
+  WidgetSite site;
+  const auto binary = site.directory() + "/leasekeeper";
+  must_run({"ln", "-s", old_binary(), binary});
+  auto options = proxied(widget_operator(site), Form::sidecar);
+  options.binary = binary;
+  Replica a(site, "a", options);
+  a.await_run(1);
+  a.container().signal(SIGKILL);
+  a.keeper().signal(SIGKILL);
+  must_run({"ln", "-sf", built("leasekeeper"), binary});
+  a.start_keeper();
+  EVENTUALLY(a.status()["leases"].items().size() == 1);
+  CHECK(a.status()["leases"].items()[0]["state"].text() == "kept");
+}
+
+TEST_CASE("replicas of the two take turns to restart") {
+  Site site(shared_api());
+  site.grant({"", "configmaps", {"watch"}});
+  const auto deaf = widget_operator(site, {"--stand-in=deaf", "--bare", "--survives-loss"});
+  const Words flags{"--stuck-after=3s", "--drain-time=4s"};
+  const Replica old(site, "old", proxied_by(old_binary(), deaf, flags));
+  const Replica today(site, "today", proxied(deaf, Form::wrapper, flags));
+  EVENTUALLY(old.ready() && today.ready() && !site.holder().empty());
+
+  // Go takes in 4 MiB of a stream that is not read.
+  const auto map = R"({"metadata":{"generateName":"big-"},"data":{"a":")" + std::string(900 << 10, 'x') + R"("}})";
+  for (int count = 0; count < 7; ++count) site.api().create(site.path("configmaps"), map);
+  site.api().remove(site.path("configmaps"));
+  eventually("both have been restarted", [&] {
+    REQUIRE((old.ready() || today.ready() || old.ready()));
+    return old.metric("leasekeeper_restarts_total", "stuck") > 0 && today.metric("leasekeeper_restarts_total", "stuck") > 0;
+  }, 2min);
 }
 
 TEST_CASE("in proxy mode the two share a Lease through cut-offs and a release, in both directions") {
@@ -102,8 +151,8 @@ TEST_CASE("in proxy mode the two share a Lease through cut-offs and a release, i
 }
 
 TEST_CASE("an elector that is only watched does not take a Lease that the release has stretched") {
-  Site site(shared_api());
-  Replica old(site, "old", proxied_by(old_binary(), widget_operator(site, {"--bare"})));
+  WidgetSite site;
+  Replica old(site, "old", proxied_by(old_binary(), widget_operator(site)));
   const Run first = old.await_run(1);
   const Replica today(site, "today", proxied({"sleep", "300"}));
   old.proxy().delay_replies(700ms);
@@ -168,12 +217,9 @@ TEST_CASE("every command keeps its flags and their defaults") {
       RE2::GlobalReplace(&help, R"(\s+)", " ");
       RE2::GlobalReplace(&help, R"(\x01([a-z-]+)[^\x01]*\(default: ([^ )]+)\))", "\2\\1=\\2\2");
       found.merge(matches(help, R"(\x02([^\x02]+)\x02)"));
-      if (name == "inject") found.erase("mode=exclusive");  // The changelog gives the upgrade step.
       return found;
     };
-    auto before = flags(old_binary());
-    before.erase("on-deadline=pause");  // The changelog has this one.
-    if (name != "completion") check_none_lost(before, flags(built("leasekeeper")));
+    if (name != "completion") check_none_lost(flags(old_binary()), flags(built("leasekeeper")));
   }
 }
 

@@ -16,13 +16,14 @@ int count_lines(const std::string& log, const std::string& text) {
       std::ranges::count_if(lines(log), [&](const auto& line) { return contains(line, text); }));
 }
 
-// All the account's requests queue for one seat, and each ConfigMap labelled "slow" takes it for a second:
-// its webhook never answers.
+// All the account's requests queue for three seats, and each ConfigMap labelled "slow" takes one for two
+// seconds: its webhook never answers.
 class CrowdedLevel {
  public:
-  explicit CrowdedLevel(const Site& site) : api_(site.api()), name_(site.name_space()) {
+  explicit CrowdedLevel(Site& site) : api_(site.api()), name_(site.name_space()) {
+    site.grant({"", "configmaps", {"create"}});
     api_.create(levels, fmt::format(R"({{"metadata":{{"name":"{}"}},"spec":{{"type":"Limited","limited":{{
-        "nominalConcurrencyShares":0,"borrowingLimitPercent":0,"limitResponse":{{"type":"Queue",
+        "nominalConcurrencyShares":1,"borrowingLimitPercent":0,"limitResponse":{{"type":"Queue",
         "queuing":{{"queues":128,"handSize":6,"queueLengthLimit":50}}}}}}}}}})",
                                     name_));
     api_.create(schemas, fmt::format(R"({{"metadata":{{"name":"{0}"}},"spec":{{
@@ -32,7 +33,7 @@ class CrowdedLevel {
                                      name_, site.user()));
     api_.create(webhooks,
                 fmt::format(R"({{"metadata":{{"name":"{0}"}},"webhooks":[{{"name":"slow.example.com",
-        "clientConfig":{{"url":"https://127.0.0.1:{1}"}},"timeoutSeconds":1,"failurePolicy":"Ignore",
+        "clientConfig":{{"url":"https://127.0.0.1:{1}"}},"timeoutSeconds":2,"failurePolicy":"Ignore",
         "sideEffects":"None","admissionReviewVersions":["v1"],"objectSelector":{{"matchLabels":{{"slow":"true"}}}},
         "namespaceSelector":{{"matchLabels":{{"kubernetes.io/metadata.name":"{0}"}}}},
         "rules":[{{"operations":["CREATE"],"apiGroups":[""],"apiVersions":["v1"],"resources":["configmaps"]}}]}}]}})",

@@ -116,7 +116,10 @@ SCENARIO("twin: and even then, if it has outlived a loss") {
 
 SCENARIO("twin: an elector that exits in the hook form is kept after its second exit") {
   auto& machine = start_hooked(cluster, exiting);
-  endure_faults(cluster, 1, 5);
+  for (int outage = 0; outage < 5; ++outage) {
+    cluster.world.run_for(cluster.world.between(30s, 50s));
+    cluster.endure(cluster.world.one_of<Weather>({{.refused = true}, {.stalled = true}}), 30s);
+  }
   CHECK(machine.shim.starts.size() == 3);
 }
 
