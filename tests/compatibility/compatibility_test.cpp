@@ -109,7 +109,7 @@ TEST_CASE("a keeper knows the Leases that the release's keeper stored in leases.
 
 TEST_CASE("replicas of the two take turns to restart") {
   Site site(shared_api());
-  site.grant({"", "configmaps", {"watch"}});
+  site.grant({"", "configmaps", {"list", "watch"}});
   const auto deaf = widget_operator(site, {"--stand-in=deaf", "--bare", "--survives-loss"});
   const Words flags{"--stuck-after=3s", "--drain-time=4s"};
   const Replica old(site, "old", proxied_by(old_binary(), deaf, flags));
@@ -117,13 +117,18 @@ TEST_CASE("replicas of the two take turns to restart") {
   EVENTUALLY(old.ready() && today.ready() && !site.holder().empty());
 
   // Go takes in 4 MiB of a stream that is not read.
-  const auto map = R"({"metadata":{"generateName":"big-"},"data":{"a":")" + std::string(900 << 10, 'x') + R"("}})";
+  const auto map =
+      R"({"metadata":{"generateName":"big-"},"data":{"a":")" + std::string(900 << 10, 'x') + R"("}})";
   for (int count = 0; count < 7; ++count) site.api().create(site.path("configmaps"), map);
   site.api().remove(site.path("configmaps"));
-  eventually("both have been restarted", [&] {
-    REQUIRE((old.ready() || today.ready() || old.ready()));
-    return old.metric("leasekeeper_restarts_total", "stuck") > 0 && today.metric("leasekeeper_restarts_total", "stuck") > 0;
-  }, 2min);
+  eventually(
+      "both have been restarted",
+      [&] {
+        REQUIRE((old.ready() || today.ready() || old.ready()));
+        return old.metric("leasekeeper_restarts_total", "stuck") > 0 &&
+               today.metric("leasekeeper_restarts_total", "stuck") > 0;
+      },
+      2min);
 }
 
 TEST_CASE("in proxy mode the two share a Lease through cut-offs and a release, in both directions") {
@@ -152,7 +157,7 @@ TEST_CASE("in proxy mode the two share a Lease through cut-offs and a release, i
 
 TEST_CASE("an elector that is only watched does not take a Lease that the release has stretched") {
   WidgetSite site;
-  Replica old(site, "old", proxied_by(old_binary(), widget_operator(site)));
+  Replica old(site, "old", proxied_by(old_binary(), widget_operator(site), {"--max-lease-duration=16s"}));
   const Run first = old.await_run(1);
   const Replica today(site, "today", proxied({"sleep", "300"}));
   old.proxy().delay_replies(700ms);

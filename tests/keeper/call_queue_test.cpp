@@ -29,9 +29,12 @@ struct Queued {
   std::set<CallId> under_way;
 };
 
-TEST_CASE_FIXTURE(Queued, "call queue: a quick server gets two calls at once, also after a stall") {
-  now += 20s;
-  CHECK(answer_all(5ms) == 2);
+TEST_CASE_FIXTURE(Queued, "call queue: a quick server gets two calls at once, and four after a stall") {
+  SUBCASE("calm") { CHECK(answer_all(5ms) == 2); }
+  SUBCASE("after a stall") {
+    now += 20s;
+    CHECK(answer_all(5ms) == 4);
+  }
 }
 
 TEST_CASE_FIXTURE(Queued, "call queue: a slow one gets as many as it takes to renew in time") {

@@ -129,8 +129,11 @@ func (p program) quitter(ctx context.Context) {
 // It opens a watch as an informer does, and never reads it.
 func (p program) deaf(ctx context.Context) {
 	seconds := int64(431)
-	_, err := p.client.CoreV1().ConfigMaps(*namespace).Watch(ctx, metav1.ListOptions{
-		ResourceVersion: "0", AllowWatchBookmarks: true, TimeoutSeconds: &seconds,
+	maps := p.client.CoreV1().ConfigMaps(*namespace)
+	list, err := maps.List(ctx, metav1.ListOptions{})
+	must(err)
+	_, err = maps.Watch(ctx, metav1.ListOptions{
+		ResourceVersion: list.ResourceVersion, AllowWatchBookmarks: true, TimeoutSeconds: &seconds,
 	})
 	must(err)
 	must(p.worker.note("start"))

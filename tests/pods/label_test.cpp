@@ -258,7 +258,7 @@ TEST_CASE("label: replicas that have gone deaf are restarted by the kubelet, one
   Workload gateways;
   auto& site = gateways.site();
   site.grant(lease_right({"get", "create", "update"}));
-  site.grant({"", "configmaps", {"watch"}});
+  site.grant({"", "configmaps", {"list", "watch"}});
   gateways.create(
       "operator",
       operator_in_pod(site) + Words{"--stand-in=deaf", "--bare", "--survives-loss", "'--serve=:8080'"}, 0, "",

@@ -56,7 +56,7 @@ std::optional<LeaseCalls::Pending> LeaseCalls::finish(Step& step, const Answer& 
     write_failed_at_ = step.now;
   }
   if (call.write_base && reply.outcome == Outcome::ok) forget_failed_write();
-  if (reply.outcome == Outcome::ok && call.fresh_connection && oldest_unanswered() < call.sent)
+  if (reply.outcome == Outcome::ok && oldest_unanswered() < call.sent)
     overtaken_ = std::prev(std::ranges::lower_bound(pending_, call.sent, {}, &Pending::sent))->sent;
   if (is_refusal(reply.outcome)) last_answer_ = step.now;
   switch (reply.outcome) {

@@ -13,13 +13,20 @@ class DeadConnections {
   explicit DeadConnections(const Settings& settings) : settings_(settings) {}
 
   void advance(Step& step, const Pressure& pressure) {
-    const bool away = pressure.level() == PressureLevel::unreachable && !settings_.observe_only;
-    if (std::exchange(away_, away) != away) step.actions.emplace_back(ServerAway{away});
+    // An API server that has just started refuses everybody until it has loaded its roles. A waiting watch
+    // that met that would sleep in its client's back-off.
+    constexpr Duration longest_start = 10s;
     const auto& outage = pressure.last_outage();
+    const bool is_starting = outage && outage->ended > checked_at_ && pressure.calls().refusal() &&
+                             !step.due_or_wake(outage->ended + longest_start);
+    const bool away =
+        (pressure.level() == PressureLevel::unreachable || is_starting) && !settings_.observe_only;
+    if (std::exchange(away_, away) != away) step.actions.emplace_back(ServerAway{away});
+    if (is_starting) return;
     if (outage && outage->ended > checked_at_) check(step, outage->began);
 
-    // A new connection has answered while an older one is still silent. A slow server does that too now and
-    // then, so it is acted on no more than once in a duration.
+    // A later call has been answered while an earlier one is still silent. A slow server does that too now
+    // and then, so it is acted on no more than once in a duration.
     const Time overtaken = pressure.calls().overtaken();
     if (overtaken > checked_at_ && step.due_or_wake(checked_at_ + settings_.timings.lease_duration))
       check(step, overtaken);

@@ -245,7 +245,8 @@ void ProxiedLease::elect(Step& step, const LeaseCalls& main_calls) {
   election.advance(step, intent, confirmed);
   has_resigned_ &= election.term() || election.releasing();
   if (term_)
-    term_->lapse_check().advance(step, !is_resigning && step.due_or_wake(election.deadline()),
+    term_->lapse_check().advance(step,
+                                 !is_resigning && !intent.awaits_api && step.due_or_wake(election.deadline()),
                                  candidate_->calls);
 }
 
