@@ -14,6 +14,22 @@ tidy() {
   mv "$stamp.log" "$stamp"
 }
 
+# The field suite's programs in Python and JavaScript, against the clients that they run with.
+lint_watchers() {
+  say "ruff, mypy, Biome and tsc"
+  need_conda linters ruff=0.16.9 mypy=2.3.0 python=3.11 python-kubernetes=35.0.0 nodejs=24
+  need_watchers linted linters
+  (
+    cd "$(field_home)/linted" || exit
+    PATH=$PWD/node_modules/.bin:$(field_home)/linters/bin:$PATH
+    ruff check --quiet watcher.py
+    ruff format --check --quiet --line-length 110 watcher.py
+    mypy --strict --follow-untyped-imports --allow-untyped-calls --implicit-reexport --no-error-summary watcher.py
+    biome check --indent-style=space --line-width=110 informer.js
+    tsc --noEmit --allowJs --checkJs --strict --skipLibCheck --module nodenext --types node informer.js
+  )
+}
+
 # lint [C++ FILE...]
 lint() {
   # Unlike Debian's default, this clang-tidy skips system headers, which halves its time.
@@ -23,7 +39,7 @@ lint() {
 
   say "clang-format and shellcheck"
   clang-format --dry-run --Werror "${files[@]}"
-  grep -rlZE '^(#!.*sh$|# shellcheck shell)' dev .ci .github packaging scripts tests | xargs -0 shellcheck --external-sources
+  grep -rlZE '^(#!.*sh$|# shellcheck shell)' dev .ci .github packaging scripts tests tools | xargs -0 shellcheck --external-sources
 
   # shellcheck disable=SC2154 # tools_dir is from packages.sh
   if (($# == 0)); then
@@ -34,6 +50,7 @@ lint() {
     need_go
     [[ -z $(gofmt -l tests/operator) ]] || die "run gofmt -w tests/operator"
     nice -n 19 go -C tests/operator vet -trimpath
+    lint_watchers
   fi
 
   build build.ninja

@@ -37,6 +37,15 @@ test_install() (
   install_and_test "$work/archive" "$work/from-archive" "$@"
 )
 
+# What tests/pods/node/run takes.
+need_node() {
+  need_kubernetes
+  need_packages busybox-static containerd containernetworking-plugins curl dnsmasq-base git iproute2 musl runc
+  build tests/support/test-controller
+  build_operator
+  image
+}
+
 run_pod_cases() {
   # shellcheck disable=SC2016 # NODE_DIR is the inner shell's
   counted as_root env PATH="$PATH" tests/pods/node/run sh -c 'E2E_CONTROL_PLANE=$NODE_DIR exec "$@"' sh \
@@ -54,13 +63,10 @@ test_pods() {
     skipped "$count" "a node needs root and new namespaces, and they cannot be made here"
     return
   fi
-  need_kubernetes
-  need_packages busybox-static containerd containernetworking-plugins curl dnsmasq-base git iproute2 musl runc
+  need_node
   # The chart that a case upgrades from.
   mkdir -p build/released-chart
   git archive c2a8bc9 charts | tar -xC build/released-chart || die "this checkout lacks the commit c2a8bc9; fetch the whole history"
-  build_operator
-  image
   say "Starting a node"
   side_by_side build_ahead "run_pod_cases ${filter@Q}"
 }

@@ -31,10 +31,11 @@ build_healthy() {
   build_operator
 }
 
-# The checker's own tests, then a short run in each mode.
+# The tests of the soak's judge and the field suite's, then a short run in each mode.
 test_soak() {
-  build tools/soak/checker-tests
+  build tools/soak/checker-tests tools/field/results-tests
   counted build/tools/soak/checker-tests
+  counted build/tools/field/results-tests
   need_kubernetes
   build soak
   build_operator

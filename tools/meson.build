@@ -2,5 +2,6 @@ tools_dep = declare_dependency(include_directories: include_directories('.'), de
 
 subdir('bench')
 subdir('demo')
+subdir('field')
 subdir('healthy')
 subdir('soak')

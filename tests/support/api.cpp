@@ -80,7 +80,7 @@ contexts:
 
 void make_certificate(const Certificate& files, const std::string& subject, const Certificate& issuer) {
   const Words signer = issuer.key_file.empty()
-                           ? Words{"-addext", "subjectAltName=IP:127.0.0.1,IP:::1,DNS:localhost"}
+                           ? Words{"-addext", "subjectAltName=IP:127.0.0.1,IP:::1,IP:10.96.0.1,DNS:localhost"}
                            : Words{"-CA", issuer.certificate_file, "-CAkey", issuer.key_file};
   must_run(Words{"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
                  "-days", "7", "-subj", subject, "-keyout", files.key_file, "-out", files.certificate_file} +
