@@ -17,11 +17,13 @@ void go_through(World& world, const Trouble& fault, bool has_keeper,
                 std::map<const Program*, Counted>& counts, const Recorder& record) {
   world.each([&](Workload& workload) { counts.at(&workload.program()).unserved = workload.unserved(); });
   fault.inflict(world);
-  const Time struck = now();
-  world.ask();
-  const Time end = world.is_cut_off() ? now() : struck;
+  // Work piles up during an outage. After a fault of one instant, it is asked for on the clock.
+  const bool is_outage = world.is_cut_off();
+  is_outage ? world.ask() : world.begin_round();
   world.heal();
+  const Time end = now();
   world.each([&](Workload& workload) {
+    if (!is_outage) world.ask(workload);
     const auto recovery = world.await_job(workload, end, fault.patience);
     auto& result = counts.at(&workload.program()).result = {.program = workload.program().name,
                                                             .fault = fault.title,
@@ -66,7 +68,8 @@ void go_through(World& world, const Trouble& fault, bool has_keeper,
 
 }  // namespace
 
-void run_lane(const Lane& lane, const std::string& binary, std::latch& started, const Recorder& record) {
+void run_lane(const Lane& lane, const std::string& binary, std::latch& started, std::barrier<>& twins,
+              const Recorder& record) {
   std::optional<World> world;
   try {
     static std::mutex one_at_a_time;
@@ -89,7 +92,10 @@ void run_lane(const Lane& lane, const std::string& binary, std::latch& started, 
       fmt::print("note: {} exited {} times before the first fault, {}\n", workload.program().name, restarts,
                  binary.empty() ? "stock" : "with a keeper");
   });
-  for (const Trouble* fault : lane.faults) go_through(*world, *fault, !binary.empty(), counts, record);
+  for (const Trouble* fault : lane.faults) {
+    twins.arrive_and_wait();
+    go_through(*world, *fault, !binary.empty(), counts, record);
+  }
 }
 
 }  // namespace leasekeeper::field

@@ -86,20 +86,23 @@ std::vector<Lane> plan(const Words& programs, const Words& faults) {
 
 bool run_lanes(const std::vector<Lane>& lanes, const std::string& binary, const Recorder& record) {
   std::latch started(2 * std::ssize(lanes));
-  const auto run_side = [&](const Lane& lane, const std::string& keeper) {
+  const auto run_side = [&](const Lane& lane, const std::string& keeper, std::barrier<>& twins) {
     try {
-      run_lane(lane, keeper, started, record);
+      run_lane(lane, keeper, started, twins, record);
       return true;
     } catch (const std::exception& error) {
       fmt::print("failed: the {} side of the lane that begins with {} broke off: {}\n",
                  keeper.empty() ? "stock" : "keeper's", lane.faults[0]->name, error.what());
+      twins.arrive_and_drop();
       return false;
     }
   };
+  std::list<std::barrier<>> barriers;
   std::vector<std::future<bool>> sides;
   for (const auto& lane : lanes) {
+    auto& twins = barriers.emplace_back(2);
     for (const auto& keeper : {binary, std::string()})
-      sides.push_back(std::async(std::launch::async, run_side, std::cref(lane), keeper));
+      sides.push_back(std::async(std::launch::async, run_side, std::cref(lane), keeper, std::ref(twins)));
   }
   return std::ranges::count_if(sides, [](auto& side) { return !side.get(); }) == 0;
 }

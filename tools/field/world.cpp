@@ -57,8 +57,12 @@ void World::each(const std::function<void(Workload&)>& work) {
 }
 
 void World::ask() {
-  ++round_;
-  each([this](Workload& workload) { insist([&] { workload.job().change(round_); }); });
+  begin_round();
+  each([this](Workload& workload) { ask(workload); });
+}
+
+void World::ask(Workload& workload) const {
+  insist([&] { workload.job().change(round_); });
 }
 
 std::optional<Duration> World::await_job(Workload& workload, Time since, Duration limit) const {

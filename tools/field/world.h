@@ -20,6 +20,8 @@ class World {
 
   // A round of work for every program: asked for, and then timed from `since`. Nothing means never.
   void ask();
+  void begin_round() { ++round_; }
+  void ask(Workload& workload) const;
   std::optional<Duration> await_job(Workload& workload, Time since, Duration limit) const;
   void settle();  // throws unless all do a round and are steady
 
