@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "support/etcd_backup.h"
+
 namespace leasekeeper::field {
 namespace {
 
@@ -104,13 +106,13 @@ void start_in_outage(World& world) {
 
 // The backup is old enough that the new history does not overtake the old one during the wait.
 void restore_etcd(World& world) {
-  world.back_up_etcd();
+  EtcdBackup backup(world.control_plane());
   for (int count = 0; count < 1000; ++count) {
     world.control_plane().api().patch("/api/v1/namespaces/default",
                                       fmt::format(R"({{"metadata":{{"labels":{{"count":"{}"}}}}}})", count));
   }
   world.settle();
-  world.restore_etcd();
+  backup.restore();
 }
 
 // Twelve rounds of five minutes: slow, well, away, and well but for the last.

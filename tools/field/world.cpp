@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
 #include <future>
 
 #include "support/files.h"
@@ -124,26 +123,6 @@ void World::use_http1_front_end(bool is_used) {
   proxy_.route_to(port);
   proxy_.hang_up();
   proxy_.heal();
-}
-
-void World::back_up_etcd() {
-  const auto& folder = control_plane_.api().directory();
-  control_plane_.etcd().signal(SIGSTOP);
-  must_run({"cp", "--archive", folder + "/etcd", folder + "/backup"});
-  control_plane_.etcd().signal(SIGCONT);
-}
-
-void World::restore_etcd() {
-  const auto& folder = control_plane_.api().directory();
-  for (Process* server : {&control_plane_.api_server(), &control_plane_.etcd()}) {
-    server->signal(SIGKILL);
-    server->wait();
-  }
-  remove_tree(folder + "/etcd");
-  must_run({"mv", folder + "/backup", folder + "/etcd"});
-  control_plane_.start_etcd();
-  control_plane_.start_api_server();
-  control_plane_.wait_until_ready();
 }
 
 void World::heal() {

@@ -35,8 +35,6 @@ class World {
 
   void silence_open_connections();
   void use_http1_front_end(bool is_used);
-  void back_up_etcd();
-  void restore_etcd();
 
  private:
   ControlPlane control_plane_;
