@@ -18,15 +18,15 @@ bool Standby::is_ahead(const WaitingCall& call) const {
 
 // Not past a change of holder: the Lease may have been handed to it.
 bool Standby::awaits_vacancy(const WaitingCall& call) const {
-  return !call.request.write && call.in_touch && may_campaign &&
-         candidate.another_leads() && !candidate.calls.refusal() && last_shown &&
+  return !call.request.write && call.in_touch && may_campaign && candidate.another_leads() &&
+         !candidate.calls.refusal() && last_shown &&
          last_shown->holder == candidate.election.view().record()->holder;
 }
 
-// A read that says it is an elector's is held until the Lease comes free, for as long as the request's own timeout allows. An elector that
-// is waiting for that reply takes over at once, where one that polls would take seconds. Holding keeps
-// renewals from it, so its own count would end late: once the Lease has expired, the keeper releases it for
-// the elector to see.
+// A read that says it is an elector's is held until the Lease comes free, for as long as the request's own
+// timeout allows. An elector that is waiting for that reply takes over at once, where one that polls would
+// take seconds. Holding keeps renewals from it, so its own count would end late: once the Lease has expired,
+// the keeper releases it for the elector to see.
 std::optional<Respond> Standby::answer_read(Step& step, const WaitingCall& call) const {
   if (!call.request.from_elector || !awaits_vacancy(call)) return call.pass_on();
   const Duration timeout = call.request.timeout;
