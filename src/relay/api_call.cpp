@@ -431,6 +431,13 @@ void ApiCall::on_declined(const std::string& why) {
   pass_on();
 }
 
+// Once, since a read that is only slow would double the server's load. What is proxied on may not be a mere
+// read.
+bool ApiCall::may_be_sent_again() const {
+  return !over() && response.status == 0 && !api_.writes && !api_.long_running && has_whole_body_ &&
+         declined_ == 0 && !route().observe_only;
+}
+
 void ApiCall::shed() {
   const std::string why = "the relay holds too much that has not been read";
   if (in_flight_) return recall(why);

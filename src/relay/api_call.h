@@ -6,7 +6,7 @@
 namespace leasekeeper::relay {
 
 // What is Kubernetes about an exchange, in whichever version of HTTP: whose credentials it has, the keeper's
-// say on a Lease, the write fence, the life of a watch, and how a failure looks to the client. A request that
+// say on a Lease, the write fence, the life of a watch, and how a failure looks to the client. A write that
 // may have reached the API server is never sent again.
 class ApiCall final : public Exchange {
  public:
@@ -62,6 +62,7 @@ class ApiCall final : public Exchange {
   void on_lost(const std::string& why) override;
   void on_reset(const std::string& why) override;
   void on_declined(const std::string& why) override;
+  bool may_be_sent_again() const override;
   void reply(int status, std::string_view body, bool retry) override;
   void on_over() override;
 

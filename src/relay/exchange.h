@@ -47,6 +47,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   virtual void on_lost(const std::string& why) = 0;      // it is
   virtual void on_reset(const std::string& why) = 0;     // the server has given this one request up
   virtual void on_declined(const std::string& why) = 0;  // and says that it did not begin on it
+  virtual bool may_be_sent_again() const = 0;            // as if it had been declined
   void wake_client() const;
 
   // For the connections to read

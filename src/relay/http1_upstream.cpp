@@ -111,14 +111,18 @@ void Http1Upstream::ping() {
   wake();
 }
 
-// With no ping to tell, a watch is ended on suspicion, which costs its client nothing. Any other request has
-// until the API server would have answered.
+// With no ping to tell, a watch is ended on suspicion and a read is sent again, which costs their clients
+// nothing. A write has until the API server would have answered.
 void Http1Upstream::check_alive(Time silent_since) {
   if (last_heard() >= silent_since) return;
   if (!exchange_) return close("it was silent through an outage");
   if (watch_socket_) return ping();
   in_doubt_ = true;
-  exchange_->on_quiet("its connection was silent through an outage");
+  const std::string why = "its connection was silent through an outage";
+  if (!exchange_->may_be_sent_again()) return exchange_->on_quiet(why);
+  close(why);
+  exchange_->detach();
+  std::exchange(exchange_, nullptr)->on_declined(why);
 }
 
 // With no ping, one that has been idle may be dead.

@@ -1,5 +1,6 @@
 #include "relay/http2_upstream.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace leasekeeper::relay {
@@ -133,8 +134,15 @@ Time Http2Upstream::in_doubt_since(Time time) const {
   return time - std::max(shortest_doubt, 2 * round_trip_) >= pinged_at_ ? pinged_at_ : never;
 }
 
+// It is closed at once if nothing is lost by that. A client that has just come would have had a new one.
 void Http2Upstream::on_overtaken() {
-  if (!std::exchange(overtaken_, true)) end_watches("a ping had no answer, where a new connection had one");
+  const std::string why = "a ping had no answer, where a new connection had one";
+  if (!std::exchange(overtaken_, true)) end_watches(why);
+  if (std::ranges::all_of(streams_, [](const auto& one) {
+        const Exchange& exchange = *one.second.exchange;
+        return exchange.over() || exchange.may_be_sent_again();
+      }))
+    close(why);
 }
 
 void Http2Upstream::end_watches(const std::string& why) {
@@ -159,7 +167,8 @@ void Http2Upstream::let_go(const std::string& why) {
   wide_.clear();
   for (const auto& [id, stream] : std::exchange(streams_, {})) {
     stream.exchange->detach();
-    stream.exchange->on_lost(why);
+    const bool sends_again = overtaken_ && stream.exchange->may_be_sent_again();
+    sends_again ? stream.exchange->on_declined(why) : stream.exchange->on_lost(why);
   }
 }
 

@@ -115,12 +115,13 @@ TEST_CASE(
 TEST_CASE("twin: behind a front end with no HTTP/2 a dead watch ends, and a quiet one costs no list" *
           doctest::timeout(300)) {
   ControlPlane control_plane({"--disable-http2-serving"});
-  Site site(control_plane.api());
+  ExclusiveSite site({.timings = default_timings}, control_plane.api());
   site.grant({"", "configmaps", {"list", "watch"}});
   add_map(site, "old");
   Mirror stock(site, "stock", false, no_election), kept(site, "kept", true, no_election),
-      quiet(site, "quiet", true, no_election);
-  await_all({&stock, &kept, &quiet}, "old");
+      quiet(site, "quiet", true, no_election), leader(site, "leader", true, with_election);
+  EVENTUALLY(leader.pod.keeper().leads());
+  await_all({&stock, &kept, &quiet, &leader}, "old");
   const auto requests = [](const Mirror& mirror, const char* verb) {
     return mirror.pod.keeper().metric("leasekeeper_proxy_requests_total", verb);
   };
@@ -133,11 +134,12 @@ TEST_CASE("twin: behind a front end with no HTTP/2 a dead watch ends, and a quie
   const Words get{"curl", "--fail", "--max-time", "20", "--cacert", relay.ca_file, relay.url + "/version"};
   CHECK(run(get).status == 0);
   sleep_for(1s);
-  for (Mirror* mirror : {&stock, &kept}) mirror->pod.proxy().silence_open_connections();
+  for (Mirror* mirror : {&stock, &kept, &leader}) mirror->pod.proxy().silence_open_connections();
   CHECK(run(get).status == 0);
 
   add_map(site, "new");
-  await_all({&kept}, "new old");
+  await_all({&kept, &leader}, "new old");
+  CHECK(leader.pod.starts() == 1);
   CHECK(stock.knows() == "old");
   CHECK(requests(kept, "list") == lists);
   CHECK(requests(quiet, "list") == lists);

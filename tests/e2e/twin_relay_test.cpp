@@ -164,6 +164,18 @@ TEST_CASE("twin: a GET whose connection is closed before the reply is sent again
   CHECK(comes_through(TwoWays::python(twins.ways[1], "client.CoreV1Api().read_namespace('default')")));
 }
 
+TEST_CASE("twin: a new client's read does not wait for a connection that died before it came") {
+  TwoWays twins;
+  const auto [stock, relayed] = twins.on_both([&](const Way& way) {
+    const auto get = twins.kubectl(way, {"get", "--raw", "/version", "--request-timeout=12s"});
+    must_run(get);
+    way.proxy.silence_open_connections();
+    return run(get).status;
+  });
+  CHECK(stock == 0);
+  CHECK(relayed == 0);
+}
+
 TEST_CASE("twin: a request of 20 s succeeds although a Lease call is late" * doctest::timeout(200)) {
   // The API server waits for a webhook that never answers, and then goes on without it.
   std::atomic<int> waiting = 0;

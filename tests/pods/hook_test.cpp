@@ -52,7 +52,11 @@ std::string injected(const std::string& text) {
 // One replica, as a Deployment of its own, so that it can be cut off alone.
 class Hooked {
  public:
-  Hooked(Release& release, const std::string& name, const Words& flags = {}) : release_(release) {
+  enum class Start { as_usual, in_outage };
+
+  Hooked(Release& release, const std::string& name, const Words& flags = {}, Start start = Start::as_usual)
+      : release_(release) {
+    if (start == Start::in_outage) proxy.refuse();
     std::string arguments;
     for (const auto& word : operator_in_pod(release.site()) + flags) {
       if (word.starts_with('-')) arguments += word + ", ";
@@ -65,7 +69,7 @@ class Hooked {
       }
       return !name_.empty();
     });
-    await_start(0);
+    if (start == Start::as_usual) await_start(0);
   }
 
   Pod pod() const { return release_.pod(name_); }
@@ -102,16 +106,16 @@ class Hooked {
   std::string name_;
 };
 
+Release& with_widgets(Release& release) {
+  install_widgets(release.site());
+  release.site().grant(lease_right({"get", "create", "update", "watch"}));
+  release.site().grant({"", "events", {"create", "patch"}});
+  return release;
+}
+
 struct HookedPair {
   explicit HookedPair(const Words& flags = {})
-      : a(with_widgets(), "a", flags), leader(a.await_lead()), b(release, "b", flags) {}
-
-  Release& with_widgets() {
-    install_widgets(release.site());
-    release.site().grant(lease_right({"get", "create", "update", "watch"}));
-    release.site().grant({"", "events", {"create", "patch"}});
-    return release;
-  }
+      : a(with_widgets(release), "a", flags), leader(a.await_lead()), b(release, "b", flags) {}
 
   Release release;
   Hooked a;
@@ -185,6 +189,16 @@ TEST_CASE(
   pair.b.await_start(1);
   REQUIRE(pair.a.restarts() == 1);
   REQUIRE(pair.release.overlaps() == "");
+}
+
+TEST_CASE("hook: an operator that starts in an outage outlasts its liveness probe, and is not restarted") {
+  Release release;
+  Hooked a(with_widgets(release), "a", {}, Hooked::Start::in_outage);
+  EVENTUALLY(a.pod().container("controller")["state"]["running"]);
+  THROUGHOUT(15s, a.restarts() == 0);  // The probe gives up after 7 s.
+  a.proxy.heal();
+  a.await_lead();
+  CHECK(a.restarts() == 0);
 }
 
 TEST_CASE("hook: a pod that elects nobody runs as it did, with a token or with none") {

@@ -4,6 +4,9 @@
 
 #include <csignal>
 
+#include "soak/world.h"
+#include "support/etcd_backup.h"
+
 namespace leasekeeper::soak {
 
 using namespace support;
@@ -24,8 +27,10 @@ Disturbances Journal::read() const {
 }
 
 void Cluster::inflict(Random& random) {
-  const bool etcd = inflicted_ % 2 == 1;
-  const bool kill = inflicted_++ % 4 >= 2;
+  const int kind = inflicted_++ % 9;
+  if (kind == 8) return restore(between(random, 2s, 12s));
+  const bool etcd = kind % 2 == 1;
+  const bool kill = kind % 4 >= 2;
   const Duration length = between(random, 500ms, kill ? 4s : 9s);
 
   const std::lock_guard lock(up_);
@@ -47,6 +52,21 @@ void Cluster::inflict(Random& random) {
                 everyone,
                 Effect::renewals,
                 {began, calm_since_}});
+}
+
+// client-go believes any Lease, which is a stated limit, so the API server stays away until every permit is
+// over. What is tried is who runs again afterwards.
+void Cluster::restore(Duration age_of_backup) {
+  const std::lock_guard lock(up_);
+  calm_since_ = never;
+  const Time began = now();
+  EtcdBackup backup(control_plane_);
+  sleep_for(age_of_backup);
+  control_plane_.api_server().signal(SIGSTOP);
+  sleep_for(4 * timings.lease_duration);
+  backup.restore();
+  calm_since_ = now();
+  journal_.add({"etcd restored from a backup", everyone, Effect::controller, {began, calm_since_}});
 }
 
 void Cluster::witness_stalls(const std::stop_token& stop) {

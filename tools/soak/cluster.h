@@ -38,14 +38,16 @@ class Cluster {
   // Waits for the API server, which then has no fault until the lock is dropped.
   [[nodiscard]] std::shared_lock<std::shared_mutex> keep_up() { return std::shared_lock(up_); }
 
-  // Kills or stops etcd or the API server, and returns once both work again. Only for the thread that made
-  // it.
+  // Kills or stops etcd or the API server, or restores etcd, and returns once both work again. Only for the
+  // thread that made it.
   void inflict(Random& random);
 
   // Until told to stop, notes each time that a busy machine holds up a read, which is no fault of a keeper's.
   void witness_stalls(const std::stop_token& stop);
 
  private:
+  void restore(Duration age_of_backup);
+
   support::ControlPlane control_plane_;
   std::shared_mutex up_;
   std::atomic<Time> calm_since_ = long_ago;

@@ -64,7 +64,7 @@ class LeaseCalls {
   // Why the API server refuses our calls, while it does.
   std::optional<std::string> refusal() const;
 
-  // When a call was sent that was still unanswered when a later one, on a new connection, succeeded.
+  // When a call was sent that was still unanswered when a later one succeeded.
   Time overtaken() const { return overtaken_; }
 
   // When we sent the first call that the server has not responded to in any way; `never` if there is none.
