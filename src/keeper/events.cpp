@@ -59,7 +59,8 @@ void Events::send() {
   auto* client = api_.client();
   if (client == nullptr) return;
 
-  const auto [time, decision] = std::move(waiting_.front());
+  const auto entry = std::move(waiting_.front());
+  const auto& [time, decision] = entry;
   waiting_.pop_front();
   budget_.take(now());
   const auto& lease = decision.lease.name.empty() ? api_.lease() : decision.lease;
@@ -75,11 +76,13 @@ void Events::send() {
                                       .annotations = decision.facts,
                                       .time = time});
   request.options.secondary = true;
-  call_ = client->send(std::move(request), [this](const kube::ApiReply& reply) { on_reply(reply); });
+  call_ = client->send(std::move(request),
+                       [this, entry](const kube::ApiReply& reply) { on_reply(reply, entry); });
 }
 
-// One that fails is not sent again: it may have been stored, and the log has it.
-void Events::on_reply(const kube::ApiReply& reply) {
+// Only one that was throttled is sent again. Any other may have been stored, and the log has it.
+void Events::on_reply(const kube::ApiReply& reply, const Journal::Entry& entry) {
+  if (reply.outcome == Outcome::throttled && waiting_.size() < most_waiting) waiting_.push_front(entry);
   if (reply.outcome != Outcome::ok)
     not_before_ = now() + std::clamp<Duration>(reply.retry_after, failure_interval, 1min);
   if (is_refusal(reply.outcome) && !std::exchange(complained_, true)) {

@@ -26,7 +26,7 @@ class Events {
 
  private:
   void send();
-  void on_reply(const kube::ApiReply& reply);
+  void on_reply(const kube::ApiReply& reply, const Journal::Entry& entry);
 
   ApiAccess& api_;
   const kube::Pod pod_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "e2e/e2e.h"
+#include "support/throttle.h"
 
 namespace leasekeeper::support {
 namespace {
@@ -173,6 +174,20 @@ TEST_CASE("events: the last one before the exit is delivered") {
   REQUIRE(events(site, "Exited").size() == 1);
   CHECK(events(site, "Exited")[0]["type"].text() == "Warning");
   CHECK(events(site, "Released").size() == 1);
+}
+
+TEST_CASE("events: one that is throttled is sent again") {
+  ExclusiveSite site;
+  Replica a(site, "a");
+  const Run first = a.await_run(1);
+  EVENTUALLY(events(site, "Started").size() == 1);
+  {
+    const Throttle throttle(site, Throttle::Scope::all_but_leases);
+    ::kill(first.pid(), SIGKILL);
+    EVENTUALLY(a.decisions("Exited") == 1);
+    site.await_renewals(2);
+  }
+  EVENTUALLY(events(site, "Exited").size() == 1);
 }
 
 }  // namespace

@@ -168,6 +168,7 @@ TEST_CASE("truth: nor does it take one that only another elector has held") {
 
 TEST_CASE("truth: a pause names its cause, its length and its outcome, wherever one looks") {
   ProxiedPair pair;
+  pair.site.grant({"", "events", {"list"}});
   const auto paused_by = [&](const char* cause) {
     EVENTUALLY(pair.a.metric("leasekeeper_interruptions_total", cause) == 1);
     pair.site.await_renewals(2);
