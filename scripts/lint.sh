@@ -49,7 +49,7 @@ lint() {
     "$tools_dir/actionlint/bin/actionlint" .github/workflows/*.yaml
     need_go
     [[ -z $(gofmt -l tests/operator) ]] || die "run gofmt -w tests/operator"
-    nice -n 19 go -C tests/operator vet -trimpath
+    GOGC=400 nice -n 19 go -C tests/operator vet -trimpath
     lint_watchers
   fi
 

@@ -9,6 +9,7 @@ as_root() {
   if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi
 }
 
+# If one is missing, the others are brought up to date with it.
 need_packages() {
   local package missing=()
   for package in "$@"; do
@@ -17,11 +18,12 @@ need_packages() {
   ((${#missing[@]})) || return 0
   say "Installing ${missing[*]}"
   as_root apt-get update -qq
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
+# With the current system headers, which the image's build has too, it can reuse what was compiled here.
 need_compiler() {
-  need_packages g++ meson ninja-build pkg-config ccache doctest-dev libboost1.81-dev libcurl4-openssl-dev \
+  need_packages libc6-dev linux-libc-dev g++ meson ninja-build pkg-config ccache doctest-dev libboost1.81-dev libcurl4-openssl-dev \
     libcxxopts-dev libnghttp2-dev libprotozero-dev libre2-dev libsimdjson-dev libspdlog-dev libssl-dev libyaml-cpp-dev \
     libyaml-dev nlohmann-json3-dev prometheus-cpp-dev
 }
@@ -52,7 +54,7 @@ need_go() {
 build_operator() {
   need_go
   say "Building the test operator"
-  quietly nice -n 19 go -C tests/operator build -trimpath -buildvcs=false -o ../../build/tests/operator
+  quietly env GOGC=400 nice -n 19 go -C tests/operator build -trimpath -buildvcs=false -o ../../build/tests/operator
 }
 
 # Its state lock is a Lease.
