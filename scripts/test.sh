@@ -46,7 +46,7 @@ build_sanitized() {
     -- leasekeeper tests/unit-tests tests/simulation/simulation "${fuzzed[@]/#/tests/fuzz/fuzz-}"
 }
 
-# The simulation is slow in that build, and gets fewer seeds.
+# The simulation is slow in that build, and gets fewer seeds. The sweep, which compares sums over its seeds, is left out.
 test_sanitizers() {
   need_kubernetes
   local simulation=build-sanitized/tests/simulation/simulation target reports
@@ -55,7 +55,7 @@ test_sanitizers() {
   build_sanitized
   counted build-sanitized/tests/unit-tests
   side_by_side "SIMULATION_SEEDS=200 counted $simulation --test-case='chaos*'" \
-    "SIMULATION_SEEDS=2 counted $simulation --test-case-exclude='chaos*'"
+    "SIMULATION_SEEDS=2 counted $simulation --test-case-exclude='chaos*,pressure: over the period*'"
   for target in $(fuzz_targets); do counted "build-sanitized/tests/fuzz/fuzz-$target" "$(seeds_of "$target")"/*; done
 
   # Reports go to files, since a case may not notice a process that dies of one.

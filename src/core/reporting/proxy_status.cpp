@@ -113,7 +113,7 @@ void ProxiedLeases::announce(Step& step, Entry& entry) {
     text +=
         "; it lasts " + format_duration(lease.evidence().duration()) + ", by the controller's own timings";
   }
-  if (held && !counts_as_kept(lease)) text += "; its holder is " + evidence.tenure()->holder;
+  if (held && !counts_as_kept(lease)) text += "; its holder is " + std::string(holder_of(step.now, lease));
   using Kind = Decision::Kind;
   step.actions.emplace_back(Decision{!held                   ? Kind::following
                                      : counts_as_kept(lease) ? Kind::keeping
