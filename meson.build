@@ -5,16 +5,18 @@ project(
   version: run_command('sed', '-n', 's/^version: &version //p', 'charts/leasekeeper/Chart.yaml', check: true).stdout().strip(),
   license: 'Apache-2.0',
   meson_version: '>= 1.0',
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=s', 'debug=false'],
+  # Several files are compiled as one, which halves the time. So two files of one library cannot give one name to
+  # different things.
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=s', 'debug=false', 'unity=on', 'unity_size=12'],
 )
 
 cpp = meson.get_compiler('cpp')
 
-# Designated initialisers leave fields at their defaults on purpose. The other two misfire in GCC 12's
-# own std::string and std::optional.
+# Designated initialisers leave fields at their defaults on purpose. The next two misfire in GCC 12's
+# own std::string and std::optional, and the last takes files that are compiled as one for headers.
 add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
 if cpp.get_id() == 'gcc'
-  add_project_arguments('-Wno-restrict', '-Wno-maybe-uninitialized', language: 'cpp')
+  add_project_arguments('-Wno-restrict', '-Wno-maybe-uninitialized', '-Wno-subobject-linkage', language: 'cpp')
 endif
 
 subdir('src')

@@ -7,7 +7,7 @@ tidy() {
   mapfile -t inputs < <(g++ -MM -MG -nostdinc -Isrc -Itests -Itools "$1" 2>/dev/null | grep -oE '(src|tests|tools)/[^ ]+')
   stamp=build/tidy/$(cat .clang-tidy "$1" "${inputs[@]}" | sha256sum | cut -d' ' -f1)
   [[ -f $stamp ]] && return
-  if ! nice -n 19 clang-tidy-22 -p build --quiet "$1" >"$stamp.log" 2>&1; then
+  if ! nice -n 19 clang-tidy-22 -p build/tidy-commands --quiet "$1" >"$stamp.log" 2>&1; then
     cat "$stamp.log"
     return 1
   fi
@@ -54,6 +54,9 @@ lint() {
   fi
 
   build build.ninja
+  # clang-tidy reads each file by itself, which also shows a missing include.
+  rm -rf build/tidy-commands
+  quietly meson setup build/tidy-commands --werror -Dtests=true -Dunity=off
   [[ ${LINT_TIDY_LATER:-} ]] || tidy_all "${files[@]}"
 }
 

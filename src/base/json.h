@@ -41,5 +41,6 @@ class Json {
 
 // Text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 std::string json_quote(std::string_view text);
+inline std::string json_or_null(std::string_view text) { return text.empty() ? "null" : json_quote(text); }
 
 }  // namespace leasekeeper

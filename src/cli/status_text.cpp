@@ -155,8 +155,6 @@ std::string event_table(const Status& status) {
   return format_table({"WHEN", "OBJECT", "EVENT", "MESSAGE"}, std::move(rows));
 }
 
-std::string or_null(const std::string& text) { return text.empty() ? "null" : json_quote(text); }
-
 template <typename Items, typename Format>
 std::string json_array(const Items& items, Format format) {
   std::vector<std::string> parts;
@@ -167,30 +165,30 @@ std::string json_array(const Items& items, Format format) {
 std::string interruption_json(const Interruption& one) {
   return fmt::format(
       R"({{"time":{},"kind":{},"cause":{},"priorityLevel":{},"seconds":{:.3f},"outcome":{},"sparedRestart":{}}})",
-      json_quote(one.time), json_quote(one.kind), json_quote(one.cause), or_null(one.priority_level),
+      json_quote(one.time), json_quote(one.kind), json_quote(one.cause), json_or_null(one.priority_level),
       to_seconds(one.length), json_quote(one.outcome), one.spared_restart);
 }
 
 std::string event_json(const PastEvent& event) {
   return fmt::format(R"({{"time":{},"type":{},"object":{},"reason":{},"message":{},"interruption":{}}})",
-                     or_null(event.time), json_quote(event.type), json_quote(event.object),
+                     json_or_null(event.time), json_quote(event.type), json_quote(event.object),
                      json_quote(event.reason), json_quote(event.message),
                      event.interruptions.empty() ? "null" : interruption_json(event.interruptions[0]));
 }
 
 std::string request_json(const Json& request) {
   if (!request) return "null";
-  return fmt::format(R"({{"request":{},"by":{},"reason":{},"time":{}}})", or_null(request["request"].text()),
-                     or_null(request["by"].text()), or_null(request["reason"].text()),
-                     or_null(request["time"].text()));
+  return fmt::format(R"({{"request":{},"by":{},"reason":{},"time":{}}})",
+                     json_or_null(request["request"].text()), json_or_null(request["by"].text()),
+                     json_or_null(request["reason"].text()), json_or_null(request["time"].text()));
 }
 
 std::string finding_json(const std::optional<FindingNote>& note) {
   if (!note) return "null";
   return fmt::format(
       R"({{"time":{},"replica":{},"evidence":{},"kind":{},"certainty":{},"subject":{},"seconds":{}}})",
-      json_quote(note->time), json_quote(note->replica), json_quote(note->evidence), or_null(note->kind),
-      or_null(note->certainty), or_null(note->subject),
+      json_quote(note->time), json_quote(note->replica), json_quote(note->evidence), json_or_null(note->kind),
+      json_or_null(note->certainty), json_or_null(note->subject),
       note->kind.empty() ? "null" : std::to_string(note->seconds));
 }
 
@@ -205,15 +203,16 @@ std::string json_members(const NamedLease& named) {
       R"("expired":{},"leasekeeper":{},"mode":{},"controller":{},"pressure":{},"pausedUntil":{},"requests":{},)"
       R"("longWait":{},"failures":{},"standbys":{},"restarts":{},"version":{},"lastRequest":{},"lastVerdict":{},)"
       R"("finding":{},"interruptions":{},{})",
-      json_quote(named.namespace_name), json_quote(named.name), or_null(lease.holder), lease.term,
-      lease.duration / 1s, or_null(lease.renew_time), age ? fmt::format("{:.3f}", to_seconds(*age)) : "null",
-      looks_expired(lease), held_by_leasekeeper(lease) || !named.watched_because.empty(),
-      or_null(mode(named)), or_null(current_report(lease, annotation::controller)),
-      or_null(current_report(lease, annotation::pressure)), or_null(paused_until(lease)),
+      json_quote(named.namespace_name), json_quote(named.name), json_or_null(lease.holder), lease.term,
+      lease.duration / 1s, json_or_null(lease.renew_time),
+      age ? fmt::format("{:.3f}", to_seconds(*age)) : "null", looks_expired(lease),
+      held_by_leasekeeper(lease) || !named.watched_because.empty(), json_or_null(mode(named)),
+      json_or_null(current_report(lease, annotation::controller)),
+      json_or_null(current_report(lease, annotation::pressure)), json_or_null(paused_until(lease)),
       json_array(pending_requests(lease), json_quote), blocks_standbys(lease, timings_of(lease)),
       recent_failures(lease).count, named.standbys ? std::to_string(*named.standbys) : "null",
-      restarts(named).empty() ? "null" : restarts(named), or_null(reported(lease, annotation::version)),
-      request_json(last_request(lease)), or_null(note ? describe(*note) : ""), finding_json(note),
+      restarts(named).empty() ? "null" : restarts(named), json_or_null(reported(lease, annotation::version)),
+      request_json(last_request(lease)), json_or_null(note ? describe(*note) : ""), finding_json(note),
       json_array(interruptions_of(lease), interruption_json), keeping_json(named));
 }
 

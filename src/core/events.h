@@ -105,6 +105,8 @@ struct WritesDrained {
 
 // What has passed since the last one.
 struct RelayTraffic {
+  static constexpr Duration valid_for = 1500ms;  // The relay reports twice a second.
+
   int requests = 0;
   bool throttled = false;
   Duration slowest_get{};

@@ -12,7 +12,7 @@
 namespace leasekeeper::keeper {
 namespace {
 
-std::string path_in(const std::string& share) { return share + "/leases.json"; }
+std::string memory_path(const std::string& share) { return share + "/leases.json"; }
 
 std::optional<Term> read_term(const Json& term) {
   if (!term) return std::nullopt;
@@ -29,7 +29,7 @@ std::string write_term(const std::optional<Term>& term) {
 }  // namespace
 
 LeaseMemory load_lease_memory(const std::string& share) {
-  const auto json = read_own_file(path_in(share));
+  const auto json = read_own_file(memory_path(share));
   LeaseMemory memory{read_term(json["term"])};
   for (const auto& lease : json["leases"].items()) {
     const auto seconds =
@@ -61,10 +61,10 @@ void store_lease_memory(const std::string& share, const LeaseMemory& memory) {
   }
   try {
     replace_file(
-        path_in(share),
+        memory_path(share),
         fmt::format(R"({{"term":{},"leases":[{}]}})", write_term(memory.term), fmt::join(leases, ",")), 0600);
   } catch (const std::system_error& error) {
-    ::unlink(path_in(share).c_str());
+    ::unlink(memory_path(share).c_str());
     log::warn("a restart of the keeper would restart a leading controller: {}", error.what());
   }
 }

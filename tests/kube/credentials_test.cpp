@@ -16,7 +16,7 @@ namespace {
 
 using support::contains;
 
-const std::string server = "server: 'https://127.0.0.1:1'";
+const std::string nowhere = "server: 'https://127.0.0.1:1'";
 
 std::string print_status(const std::string& status) {
   return R"(echo '{"kind":"ExecCredential","apiVersion":"client.authentication.k8s.io/v1","status":{)" +
@@ -25,7 +25,7 @@ std::string print_status(const std::string& status) {
 
 struct Account : Sandbox {
   void start(const std::string& user) {
-    credentials.emplace(loop, load_cluster({write("config", kubeconfig_with(server, user))}));
+    credentials.emplace(loop, load_cluster({write("config", kubeconfig_with(nowhere, user))}));
   }
 
   // The plugin runs the file "script" in the sandbox.
@@ -71,7 +71,7 @@ TEST_CASE_FIXTURE(Account, "credentials: a token file is followed, and a bad one
 
 TEST_CASE_FIXTURE(Account,
                   "credentials: a kubeconfig from a pipe is read once, and its token file followed") {
-  const auto config = kubeconfig_with(server, "tokenFile: " + write("token", "one"));
+  const auto config = kubeconfig_with(nowhere, "tokenFile: " + write("token", "one"));
   Pipe pipe = make_pipe();
   REQUIRE(::write(pipe.write.get(), config.data(), config.size()) == std::ssize(config));
   pipe.write = {};
@@ -82,7 +82,7 @@ TEST_CASE_FIXTURE(Account,
 
 TEST_CASE_FIXTURE(Account, "credentials: a file that the kubeconfig names before it is there is waited for") {
   start("token: one");
-  write("config", kubeconfig_with(server, "tokenFile: later"));
+  write("config", kubeconfig_with(nowhere, "tokenFile: later"));
   CHECK(token() == "one");
   write("later", "two");
   support::eventually("the file is read", [&] { return token() == "two"; });
@@ -95,7 +95,7 @@ TEST_CASE_FIXTURE(Account, "credentials: a rewritten kubeconfig is followed, but
   write("config", kubeconfig_with("server: 'https://127.0.0.1:2'", "token: other"));
   CHECK(token() == "one");
 
-  auto switched = kubeconfig_with(server, "token: two");
+  auto switched = kubeconfig_with(nowhere, "token: two");
   write("config", switched.replace(0, switched.find('\n'), "current-context: elsewhere"));
   CHECK(token() == "two");
 }

@@ -10,7 +10,7 @@ using namespace leasekeeper::support;
 
 namespace {
 
-constexpr auto deployment = R"(
+constexpr auto widgets_manifest = R"(
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{name: widgets}}
@@ -63,7 +63,7 @@ TEST_CASE("manual: the walk-through's commands give its output") {
   install_widgets(site, false);
   site.grant(lease_right({"get", "create", "update"}));
   site.grant({"", "events", {"create", "patch"}});
-  release.kubectl({"create", "--filename=-"}, fmt::format(deployment, site.name_space()));
+  release.kubectl({"create", "--filename=-"}, fmt::format(widgets_manifest, site.name_space()));
   EVENTUALLY(!site.holder().empty());
   release.await_rollout("widgets");
 
@@ -92,7 +92,7 @@ TEST_CASE("manual: the walk-through's commands give its output") {
 }
 
 TEST_CASE("manual: the image runs inject from standard input, as under docker run -i") {
-  const auto manifest = fmt::format(deployment, "team");
+  const auto manifest = fmt::format(widgets_manifest, "team");
   // ctr misses an end of input that comes before the task has started.
   constexpr auto script = R"(export CONTAINERD_NAMESPACE=k8s.io
 { cat; until ctr tasks list | grep '^inject .*RUNNING' >/dev/null; do sleep 0.2; done; sleep 0.2; } |

@@ -43,17 +43,17 @@ void serve(const Fd& socket, const Tls& tls, const HttpServer::Handler& handler)
   }
 }
 
-struct Connection {
+struct Client {
   Fd socket;
   std::atomic<bool> done = false;
   std::jthread thread;
 };
 
 void accept_all(const Fd& listener, const Tls& tls, const HttpServer::Handler& handler) {
-  std::list<Connection> connections;
+  std::list<Client> connections;
   while (Fd socket = accept_from(listener)) {
-    connections.remove_if([](const Connection& connection) { return connection.done.load(); });
-    Connection& connection = connections.emplace_back();
+    connections.remove_if([](const Client& connection) { return connection.done.load(); });
+    Client& connection = connections.emplace_back();
     connection.socket = std::move(socket);
     connection.thread = std::jthread([&] {
       serve(connection.socket, tls, handler);

@@ -33,8 +33,6 @@ std::string label_command(const Candidate& candidate, const kube::ClusterChoice&
 
 std::string id_of(const Workload& workload) { return workload.kind + "/" + workload.name; }
 
-std::string or_null(const std::string& text) { return text.empty() ? "null" : json_quote(text); }
-
 }  // namespace
 
 std::string candidates_text(const std::vector<Candidate>& candidates, const kube::ClusterChoice& cluster) {
@@ -78,9 +76,10 @@ std::string candidates_json(const std::vector<Candidate>& candidates, const kube
     for (auto& lease : leases) lease = json_quote(lease);
     objects.push_back(fmt::format(
         R"({{"namespace":{},"workload":{},"leases":[{}],"restarts":{},"leaderChanges":{},"command":{},"whyNot":{}}})",
-        or_null(workload ? workload->namespace_name : ""), or_null(workload ? id_of(*workload) : ""),
-        fmt::join(leases, ","), workload ? std::to_string(candidate.restarts) : "null",
-        candidate.leader_changes, or_null(label_command(candidate, cluster)), or_null(candidate.why_not)));
+        json_or_null(workload ? workload->namespace_name : ""),
+        json_or_null(workload ? id_of(*workload) : ""), fmt::join(leases, ","),
+        workload ? std::to_string(candidate.restarts) : "null", candidate.leader_changes,
+        json_or_null(label_command(candidate, cluster)), json_or_null(candidate.why_not)));
   }
   return fmt::format("[{}]", fmt::join(objects, ","));
 }

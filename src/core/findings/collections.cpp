@@ -3,7 +3,7 @@
 namespace leasekeeper {
 namespace {
 
-using Kind = WatchNote::Kind;
+using Note = WatchNote::Kind;
 
 // client-go's reflector waits for up to 1.6 s after a setback, twice as long after each further one, and a
 // minute at most. It starts afresh after two minutes with none.
@@ -16,18 +16,18 @@ constexpr Duration time_to_ask = 2s;
 constexpr Duration very_short_watch = 1s;
 
 void on_call_over(Collection& collection, const WatchNote& note) {
-  if (note.kind == Kind::failed || note.kind == Kind::ended) {
+  if (note.kind == Note::failed || note.kind == Note::ended) {
     const bool afresh = note.at > collection.setback_at + back_off_memory + longest_back_off;
     collection.setbacks = std::min(afresh ? 1 : collection.setbacks + 1, setbacks_for_longest);
     collection.setback_at = note.at;
   }
-  const bool by_server = note.kind == Kind::ended || note.kind == Kind::timed_out;
-  if (note.kind == Kind::listed ||
+  const bool by_server = note.kind == Note::ended || note.kind == Note::timed_out;
+  if (note.kind == Note::listed ||
       (by_server && (note.lasted >= very_short_watch || collection.blind_since == never)))
     collection.blind_since = note.at;
   if (!collection.calls.empty()) return;
   collection.left_at = note.at;
-  if (note.kind == Kind::closed) collection.watches = 0;
+  if (note.kind == Note::closed) collection.watches = 0;
 }
 
 // "/apis/GROUP/VERSION/REST" without its version.
@@ -43,14 +43,14 @@ std::string in_any_version(std::string name) {
 const Collection* Collections::on_note(const WatchNote& note) {
   auto found = all_.find(note.collection);
   if (found == all_.end()) {
-    if (note.kind != Kind::watches) return nullptr;
+    if (note.kind != Note::watches) return nullptr;
     if (all_.size() >= most) std::erase_if(all_, [](const auto& one) { return one.second.calls.empty(); });
     if (all_.size() >= most) return nullptr;
     found = all_.try_emplace(note.collection).first;
   }
 
   auto& collection = found->second;
-  if (note.kind == Kind::watches) {
+  if (note.kind == Note::watches) {
     if (collection.calls.empty() && note.at - patience(collection) > collection.left_at)
       collection.watches = 0;
     if (collection.watches++ == 0) collection.wanted_since = note.at;

@@ -5,7 +5,6 @@
 namespace leasekeeper {
 namespace {
 
-constexpr Duration relay_silence = 1500ms;  // It reports twice a second.
 constexpr int most_window = 1 << 10;
 
 }  // namespace
@@ -26,7 +25,7 @@ void Braking::on_answer(Step& step, const Answer& answer) {
 }
 
 void Braking::advance(Step& step, const std::optional<Renewals>& renewals) {
-  if (unanswered_ > 0 && step.due_or_wake(heard_at_ + relay_silence)) unanswered_ = 0;
+  if (unanswered_ > 0 && step.due_or_wake(heard_at_ + RelayTraffic::valid_for)) unanswered_ = 0;
   if (brake_ == Brake{}) {
     if (renewals) look_for_proof(step, *renewals);
   } else {

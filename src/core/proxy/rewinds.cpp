@@ -7,8 +7,8 @@ namespace {
 
 constexpr int looks_for_a_break = 3;
 constexpr Duration shortest_between_breaks = 5s;
-constexpr Duration longest_back_off = 2min;  // of a client, before it watches again
-constexpr Duration one_restore = 30s;        // may show in several ways for so long
+constexpr Duration longest_absence = 2min;  // of a client, before it watches again
+constexpr Duration one_restore = 30s;       // may show in several ways for so long
 
 }  // namespace
 
@@ -29,7 +29,7 @@ void Rewinds::on_note(Time now, const WatchNote& note) {
     refilled_at_ = now;
     looks_left_ = looks_for_a_break;
   }
-  if (looks_left_ > 0 && now < refilled_at_ + longest_back_off && resumed_.size() < Collections::most)
+  if (looks_left_ > 0 && now < refilled_at_ + longest_absence && resumed_.size() < Collections::most)
     resumed_[note.collection] = note.version;
 }
 

@@ -7,7 +7,6 @@ namespace {
 
 constexpr Duration longest_hold = 1h;
 constexpr Duration probe_interval = 1s;
-constexpr Duration relay_silence = 1500ms;  // It reports twice a second.
 constexpr Duration longest_start = 10s;  // of an API server that answers, and does not say that it is ready
 
 }  // namespace
@@ -26,7 +25,7 @@ void StartHold::advance(Step& step, const Report& report) {
   if (const auto wanted = limit(step, report); std::exchange(limit_, wanted) != wanted)
     step.actions.emplace_back(HoldReads{wanted});
 
-  const bool reads_wait = !step.due_or_wake(waited_at_ + relay_silence);
+  const bool reads_wait = !step.due_or_wake(waited_at_ + RelayTraffic::valid_for);
   if (reads_wait && settings_.observe_only && !std::exchange(was_observed_, true))
     step.decide(Decision::Kind::observed,
                 "would have held the controller's first reads until the API server is back");

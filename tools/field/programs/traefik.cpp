@@ -7,7 +7,7 @@ namespace leasekeeper::field {
 namespace {
 
 // A changed endpoint is routed to.
-struct Route : Job {
+struct Forward : Job {
   using Job::Job;
 
   void change(int round) override {
@@ -39,7 +39,7 @@ const Listed traefik({
 - apiGroups: ["", discovery.k8s.io, networking.k8s.io]
   resources: [configmaps, namespaces, nodes, secrets, services, endpointslices, ingresses, ingressclasses]
   verbs: [get, list, watch])",
-    .job = make<Route>,
+    .job = make<Forward>,
 });
 
 }  // namespace

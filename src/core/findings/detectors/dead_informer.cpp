@@ -6,7 +6,7 @@
 namespace leasekeeper {
 namespace {
 
-using Kind = WatchNote::Kind;
+using Note = WatchNote::Kind;
 
 // A client that handles each event before it reads the next gets more time, the more it was sent.
 constexpr std::uint64_t bytes_for_more_patience = 4 << 10;
@@ -26,8 +26,8 @@ class DeadInformer final : public Detector {
       return;
     // Another client has to have shown that it asks again, and may have meant to stop at its own timeout.
     const bool was_cut =
-        note.by_informer ? note.kind == Kind::ended || note.kind == Kind::timed_out
-                         : (note.kind == Kind::ended || note.kind == Kind::failed) && collection.watches >= 2;
+        note.by_informer ? note.kind == Note::ended || note.kind == Note::timed_out
+                         : (note.kind == Note::ended || note.kind == Note::failed) && collection.watches >= 2;
     if (!was_cut) return;
     const auto factor =
         note.by_informer ? 1 : std::min(1 + note.bytes / bytes_for_more_patience, most_patience);

@@ -7,7 +7,7 @@ namespace leasekeeper {
 namespace {
 
 constexpr std::size_t most_refusals = 256;
-constexpr Duration longest_back_off = 62s;  // of an informer
+constexpr Duration informers_patience = 62s;  // its longest back-off
 
 class GrantedApi final : public Detector {
  public:
@@ -95,7 +95,7 @@ class GrantedApi final : public Detector {
                note.status,
                note.at,
                std::max({settings_.stuck_after, refusal.patience, back_off,
-                         was_watched || note.by_informer ? longest_back_off : 0s}),
+                         was_watched || note.by_informer ? informers_patience : 0s}),
                false,
                stopwatch_.mark(now)};
   }
