@@ -2,7 +2,7 @@
 e2e_needs = [support_dep, doctest_dep]
 e2e_dep = declare_dependency(
   dependencies: e2e_needs,
-  link_with: static_library('e2e', files('e2e.cpp', 'main.cpp'), dependencies: e2e_needs, override_options: test_options),
+  link_with: static_library('e2e', files('main.cpp', 'e2e.cpp'), dependencies: e2e_needs, override_options: test_options),
 )
 
 e2e_sources = files(

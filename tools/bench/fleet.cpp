@@ -11,7 +11,7 @@ namespace {
 
 using namespace support;
 
-constexpr int leases = 500;
+constexpr int fleet_size = 500;
 
 class Fleet final : public Part {
  public:
@@ -21,7 +21,7 @@ class Fleet final : public Part {
 
   void report(Report& report) const override {
     for (const auto& [command, samples] : {std::pair{"status", &status_}, {"doctor", &doctor_}}) {
-      report.rows.push_back({fmt::format("`{} -A` for {} Leases and twice as many pods", command, leases), "",
+      report.rows.push_back({fmt::format("`{} -A` for {} Leases and twice as many pods", command, fleet_size), "",
                              samples->text("ms")});
     }
   }
@@ -30,7 +30,7 @@ class Fleet final : public Part {
   void measure(const Setting& setting) {
     const Api& api = setting.api;
     const Site site(api);
-    for (int number = 0; number < leases; ++number) {
+    for (int number = 0; number < fleet_size; ++number) {
       api.create(site.leases_path(), fmt::format(R"({{"metadata":{{"name":"fleet-{0}","annotations":{{
           "leasekeeper.io/mode":"proxy","leasekeeper.io/reported-by":"a","leasekeeper.io/pod":"{1}/a-{0}"}}}},
           "spec":{{"holderIdentity":"a","leaseDurationSeconds":15}}}})",
@@ -50,7 +50,7 @@ class Fleet final : public Part {
         const Time began = now();
         const auto output = run({setting.binary, command, "-A", "--kubeconfig", kubeconfig}).output;
         samples->add(now() - began);
-        if (occurrences(output, " fleet-") < leases) throw std::runtime_error("rows are missing");
+        if (occurrences(output, " fleet-") < fleet_size) throw std::runtime_error("rows are missing");
       }
     }
   }

@@ -1,7 +1,7 @@
 field_results = static_library('field-results', 'results.cpp', dependencies: tools_dep, override_options: test_options)
 field_tests = executable(
   'results-tests',
-  files('../../tests/field/results_test.cpp', '../../tests/unit_main.cpp'),
+  files('../../tests/unit_main.cpp', '../../tests/field/results_test.cpp'),
   dependencies: [doctest_dep, tools_dep],
   link_with: field_results,
   override_options: test_options,

@@ -6,7 +6,7 @@ checker = static_library(
 )
 checker_tests = executable(
   'checker-tests',
-  files('../../tests/soak/checker_test.cpp', '../../tests/unit_main.cpp'),
+  files('../../tests/unit_main.cpp', '../../tests/soak/checker_test.cpp'),
   dependencies: [doctest_dep, tools_dep],
   link_with: checker,
   override_options: test_options,

@@ -52,7 +52,7 @@ kube::ApiRequest review_request(const Permission& permission) {
           .body = R"({"spec":{)" + attributes + "}}"};
 }
 
-std::string describe(const Permission& permission) {
+std::string in_words(const Permission& permission) {
   return fmt::format("{} {}{}", permission.verb, permission.resource,
                      permission.name.empty() ? "" : " \"" + permission.name + "\"");
 }
@@ -133,15 +133,15 @@ Diagnoses check_permissions(const Setup& setup) {
     const auto reply = setup.session.call(review_request(permission));
     if (reply.outcome != Outcome::ok) {
       findings.push_back({Grade::fault,
-                          fmt::format("cannot ask about {}: {}", describe(permission), reply.error),
+                          fmt::format("cannot ask about {}: {}", in_words(permission), reply.error),
                           remedy_for(reply.outcome)});
       break;
     }
     if (Json::parse(reply.body)["status"]["allowed"].boolean().value_or(false)) {
-      granted.push_back(describe(permission));
+      granted.push_back(in_words(permission));
     } else {
       findings.push_back({permission.optional ? Grade::warning : Grade::fault,
-                          fmt::format("may not {}, so {}", describe(permission), permission.without_it),
+                          fmt::format("may not {}, so {}", in_words(permission), permission.without_it),
                           how_to_grant(permission)});
     }
   }
