@@ -44,6 +44,27 @@ TEST_CASE_FIXTURE(Story, "a deposed controller that wakes is an overlap, whateve
   CHECK(verdict().overlaps.size() == 1);
 }
 
+TEST_CASE_FIXTURE(
+    Story,
+    "a restore excuses only a leader that was cut off at the backup, and slept through the next term") {
+  works("a", 1, 0s, 10s);
+  disturbances.push_back({restore_of_etcd, everyone, Effect::controller, {Time(9s), Time(30s)}});
+  works("b", 2, 12s, 15s);
+  works("a", 1, 29s, 35s);
+  int erased = 0;
+  SUBCASE("cut off before the backup") {
+    fault("a", Effect::renewals, 8s, 20s);
+    erased = 1;
+  }
+  SUBCASE("cut off after it") { fault("a", Effect::renewals, 9500ms, 20s); }
+  SUBCASE("at work beside its successor") {
+    fault("a", Effect::renewals, 8s, 20s);
+    note("a", 1, 13s, "work");
+  }
+  CHECK(verdict().erased_terms == erased);
+  CHECK(std::ssize(verdict().overlaps) == 1 - erased);
+}
+
 TEST_CASE_FIXTURE(Story, "client-go is blamed for an overlap only once its Lease has run out") {
   works(client_go, 1, 0s, 20s);
   for (Duration when = 0s; when <= 10s; when += 500ms) note(client_go, 1, when, "renewed");

@@ -21,8 +21,8 @@ class Fleet final : public Part {
 
   void report(Report& report) const override {
     for (const auto& [command, samples] : {std::pair{"status", &status_}, {"doctor", &doctor_}}) {
-      report.rows.push_back({fmt::format("`{} -A` for {} Leases and twice as many pods", command, fleet_size), "",
-                             samples->text("ms")});
+      report.rows.push_back({fmt::format("`{} -A` for {} Leases and twice as many pods", command, fleet_size),
+                             "", samples->text("ms")});
     }
   }
 

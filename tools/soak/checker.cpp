@@ -22,14 +22,36 @@ bool had_run_out(const Tenure& tenure, Time when, const Timings& timings) {
   return when >= sent_after + timings.lease_duration;
 }
 
+// The stated limit of a restore. The first was cut off at the backup, so the Lease comes back as it last saw
+// it. The two must still never have run at once.
+bool is_erased(const Tenure& first, const Tenure& second, const Disturbances& disturbances) {
+  const auto covers = [&](const Span& span) {
+    return span.from < second.span.from && second.span.to < span.to;
+  };
+  return std::ranges::any_of(first.silences, covers) &&
+         std::ranges::any_of(disturbances, [&](const auto& restore) {
+           return restore.name == restore_of_etcd && covers(restore.span) &&
+                  std::ranges::any_of(disturbances, [&](const auto& cut) {
+                    return &cut != &restore && cut.effect != Effect::nothing &&
+                           (cut.victim == first.replica || cut.victim == everyone) &&
+                           cut.span.meets({restore.span.from, restore.span.from});
+                  });
+         });
+}
+
 // A paused controller that ever runs again after another has started counts too.
-void find_overlaps(const std::vector<Tenure>& tenures, const Timings& timings, Verdict& verdict) {
+void find_overlaps(const std::vector<Tenure>& tenures, const Disturbances& disturbances,
+                   const Timings& timings, Verdict& verdict) {
   for (auto first = tenures.begin(); first != tenures.end(); ++first) {
     for (auto second = first + 1; second != tenures.end() && second->span.from <= first->span.to; ++second) {
       const Span both{second->span.from, first->span.to};
       if (first->replica == client_go && had_run_out(*first, both.from, timings)) {
         verdict.client_go_overruns.push_back(both.length());
         break;
+      }
+      if (is_erased(*first, *second, disturbances)) {
+        ++verdict.erased_terms;
+        continue;
       }
       verdict.overlaps.push_back({fmt::format("{} ran {} after the start of {}", describe(*first),
                                               format_duration(both.length()), describe(*second)),
@@ -109,7 +131,7 @@ Verdict check(const History& history, Disturbances disturbances, const Timings& 
             [](const Disturbance& a, const Disturbance& b) { return a.span.from < b.span.from; });
   Verdict verdict;
   const auto& tenures = history.tenures();
-  find_overlaps(tenures, timings, verdict);
+  find_overlaps(tenures, disturbances, timings, verdict);
 
   // client-go's own exits are not leasekeeper's doing. Taking its Lease too soon shows as an overlap.
   for (std::size_t next = 1; next < tenures.size(); ++next) {

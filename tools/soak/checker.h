@@ -28,6 +28,8 @@ struct Verdict {
   int released_by_client_go = 0;             // it then released that successor's Lease
   int lost_to_client_go = 0;                 // after an outage, it gave the holder no time to come back
 
+  int erased_terms = 0;  // by a restore, which the leader before them had no way to see, so it was resumed
+
   std::vector<Duration> recoveries;  // for each gap in the work, its longest stretch with no fault in force
 };
 

@@ -66,7 +66,7 @@ void Cluster::restore(Duration age_of_backup) {
   sleep_for(4 * timings.lease_duration);
   backup.restore();
   calm_since_ = now();
-  journal_.add({"etcd restored from a backup", everyone, Effect::controller, {began, calm_since_}});
+  journal_.add({restore_of_etcd, everyone, Effect::controller, {began, calm_since_}});
 }
 
 void Cluster::witness_stalls(const std::stop_token& stop) {

@@ -21,6 +21,7 @@ void History::add(const support::Entry& entry) {
   });
   if (tenure == tenures_.rend()) throw std::runtime_error("work without a start: " + format_entry(entry));
 
+  if (entry.time - tenure->span.to >= shortest_gap) tenure->silences.push_back({tenure->span.to, entry.time});
   tenure->span.to = std::max(tenure->span.to, entry.time);
   if (entry.pid != entry.main_pid) return;
   tenure->main_last = std::max(tenure->main_last, entry.time);

@@ -11,6 +11,7 @@ namespace leasekeeper::soak {
 
 inline const std::string client_go = "client-go";  // the name of the replica that is kube-scheduler
 inline const std::string everyone = "everyone";    // as a victim: at least every keeper
+inline const std::string restore_of_etcd = "etcd restored from a backup";  // It begins with the backup.
 
 struct Span {
   Time from;
@@ -42,6 +43,7 @@ struct Tenure {
   Span span;       // of its whole process tree
   Time main_last;  // its main process's latest entry
   int resumes = 0;
+  std::vector<Span> silences;  // of its whole process tree
 
   // Only client-go's: when its writes were acknowledged, and when it stopped trying.
   std::vector<Time> renewals;

@@ -99,6 +99,7 @@ void show_counts(const std::vector<WorldResult>& worlds, const Verdict& verdict)
   row("client-go took the Lease after an outage that hit every keeper", verdict.lost_to_client_go);
   row("client-go worked on after its Lease had run out", summarise(verdict.client_go_overruns));
   row("It then released its successor's Lease", verdict.released_by_client_go);
+  row("Terms that a restore hid from a leader that was cut off before the backup", verdict.erased_terms);
 }
 
 bool show_usage(const std::vector<WorldResult>& worlds) {
@@ -142,6 +143,7 @@ bool report(const std::vector<WorldResult>& worlds, const Disturbances& of_clust
     append(total.client_go_overruns, verdict.client_go_overruns);
     append(total.recoveries, verdict.recoveries);
     total.released_by_client_go += verdict.released_by_client_go;
+    total.erased_terms += verdict.erased_terms;
     total.lost_to_client_go += verdict.lost_to_client_go;
   }
   show_faults(all);
