@@ -114,7 +114,9 @@ void Http1Upstream::ping() {
 // With no ping to tell, a watch is ended on suspicion and a read is sent again, which costs their clients
 // nothing. A write has until the API server would have answered.
 void Http1Upstream::check_alive(Time silent_since) {
-  if (last_heard() >= silent_since) return;
+  // A request may have been sent since, on a connection that was dead already.
+  const bool awaits_reply = exchange_ && exchange_->response.status == 0;
+  if ((awaits_reply ? socket_->last_input() : last_heard()) >= silent_since) return;
   if (!exchange_) return close("it was silent through an outage");
   if (watch_socket_) return ping();
   in_doubt_ = true;

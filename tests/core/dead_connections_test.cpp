@@ -51,5 +51,19 @@ TEST_CASE_FIXTURE(AfterOutage,
   CHECK(checks == 1);
 }
 
+TEST_CASE_FIXTURE(
+    AfterOutage,
+    "dead connections: however long the Lease lasts, a check holds the next one up for 15 s at most") {
+  settings.timings.lease_duration = 60s;
+  call(Outcome::ok);
+  REQUIRE(checks == 1);
+  step.begin(step.now + 1s);
+  calls.send(step, std::nullopt);  // which is never answered
+  for (int second = 1; second < 14; ++second) call(Outcome::ok);
+  CHECK(checks == 1);
+  call(Outcome::ok);
+  CHECK(checks == 2);
+}
+
 }  // namespace
 }  // namespace leasekeeper

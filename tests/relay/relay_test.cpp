@@ -39,9 +39,9 @@ class Rig {
   explicit Rig(unsigned most_streams = 100, std::optional<WriteGate> gate = WriteGate{.admit_until = never}) {
     std::signal(SIGPIPE, SIG_IGN);
     const auto files = make_certificate("127.0.0.1");
+    certificate = {sandbox_.write("crt", files.certificate), sandbox_.write("key", files.key)};
     server.emplace(
-        server_port, [this](const auto&, const auto& path) { return act_on(path); },
-        support::Certificate{sandbox_.write("crt", files.certificate), sandbox_.write("key", files.key)},
+        server_port, [this](const auto&, const auto& path) { return act_on(path); }, certificate,
         most_streams);
     Fd listener = support::listen_on(port);
     ::fcntl(listener.get(), F_SETFL, O_NONBLOCK);
@@ -78,6 +78,7 @@ class Rig {
   const int port = support::reserve_port();
   const int server_port = support::reserve_port();
   Route route;
+  support::Certificate certificate;
   std::optional<Http2Server> server;
   std::optional<Relay> relay;
   std::atomic<bool> drained = false;
@@ -220,6 +221,28 @@ TEST_CASE(
   CHECK(rig.ask("GET", "/close", "\n") == "");
   CHECK(client.fetch("GET", "/").status == 200);
   CHECK(rig.arrived("/hang") == 1);
+}
+
+TEST_CASE("relay: a read that was sent on a dead connection of HTTP/1.1 is sent again") {
+  std::atomic<int> arrived = 0;
+  Rig rig;
+  rig.server.reset();
+  const support::HttpServer server(
+      rig.server_port,
+      [&](const auto& /*head*/, const auto& send) {
+        if (++arrived != 2) send("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n");
+      },
+      rig.certificate);
+  Http2Client client(rig.port);
+  REQUIRE(client.fetch("GET", "/first").status == 200);
+  const Time died_at = now();
+  const auto& reply = client.send("GET", "/second");
+  client.fetch("POST", "*");  // the relay refuses it by itself, and has by then read the other
+  eventually("it has arrived", [&] { return arrived == 2; });
+  rig.relay->perform(CheckConnections{died_at});
+  client.await([&] { return reply.over; });
+  CHECK(reply.status == 200);
+  CHECK(arrived == 3);
 }
 
 TEST_CASE("relay: a write waits for the first gate") {

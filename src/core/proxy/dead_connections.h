@@ -26,10 +26,10 @@ class DeadConnections {
     if (outage && outage->ended > checked_at_) check(step, outage->began);
 
     // A later call has been answered while an earlier one is still silent. A slow server does that too now
-    // and then, so it is acted on no more than once in a duration.
+    // and then, so it is not acted on again for a while.
     const Time overtaken = pressure.calls().overtaken();
-    if (overtaken > checked_at_ && step.due_or_wake(checked_at_ + settings_.timings.lease_duration))
-      check(step, overtaken);
+    const Duration rest = std::min<Duration>(settings_.timings.lease_duration, 15s);
+    if (overtaken > checked_at_ && step.due_or_wake(checked_at_ + rest)) check(step, overtaken);
   }
 
  private:
