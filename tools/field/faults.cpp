@@ -111,6 +111,9 @@ void restore_etcd(World& world) {
     world.control_plane().api().patch("/api/v1/namespaces/default",
                                       fmt::format(R"({{"metadata":{{"labels":{{"count":"{}"}}}}}})", count));
   }
+  // With one round, the next change would get the generation that the lost one had, and Flux would pass it
+  // over.
+  world.settle();
   world.settle();
   backup.restore();
 }

@@ -20,8 +20,11 @@ void Rewinds::on_note(Time now, const WatchNote& note) {
       (note.kind == Kind::ended || (note.kind == Kind::failed && note.status != 403 && note.status != 404) ||
        (note.kind == Kind::opened && note.waited >= 1s));
   if (is_break) broke_at_ = now;
+  // A client whose watch has failed lists from its last version instead, and is told that this is yet to
+  // come.
+  const bool is_ahead = note.is_gone && note.status == 504;
   if (note.kind == Kind::listed || note.is_gone) resumed_.erase(note.collection);
-  if (note.kind != Kind::opened || note.version == 0) return;
+  if ((note.kind != Kind::opened && !is_ahead) || note.version == 0) return;
 
   const auto& outage = pressure_.last_outage();
   const Time broke_at = std::max(broke_at_, outage ? outage->ended : long_ago);
