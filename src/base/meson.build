@@ -8,6 +8,5 @@ base_dep = declare_dependency(
     base_sources,
     dependencies: base_needs,
     cpp_args: '-DLEASEKEEPER_VERSION="@0@"'.format(meson.project_version()),
-    override_options: ['unity=off'],  # so that a fuzzer can stand in for file.cpp
   ),
 )

@@ -62,7 +62,8 @@ foreach name, paths : fuzzed
     include_directories: [src_include, tests_include],
     dependencies: fuzzing ? fuzz_needs : [fuzz_needs, cli_dep],
     link_whole: parts,
-    link_args: fuzzing ? '-fsanitize=fuzzer' : [],
+    # A target's own read_file() goes before the library's.
+    link_args: fuzzing ? '-fsanitize=fuzzer' : '-Wl,--allow-multiple-definition',
     build_by_default: false,
   )
 endforeach
