@@ -125,7 +125,7 @@ TEST_CASE("twin: kubectl's watch ends when its connection passes nothing on" * d
   TwoWays twins;
   twins.create_marker();
   const auto [stock, relayed] = twins.on_both([&](const Way& way) {
-    return twins.outlasts_silence(way, twins.kubectl(way, {"get", "configmaps", "--watch"}));
+    return twins.outlasts_silence(way, twins.kubectl(way, {"get", "--raw", twins.watch_path()}));
   });
   CHECK(relayed <= stock);
   CHECK(relayed < 45s);
