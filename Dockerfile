@@ -8,7 +8,7 @@ RUN static-libraries.sh $TARGETARCH
 
 FROM libraries AS build
 ARG MESON_OPTIONS
-ENV LANG=C.UTF-8
+ENV LANG=C.UTF-8 CCACHE_BASEDIR=/leasekeeper
 WORKDIR /leasekeeper
 COPY meson.build meson_options.txt LICENSE ./
 COPY charts/leasekeeper/Chart.yaml charts/leasekeeper/

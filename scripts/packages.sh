@@ -4,6 +4,7 @@
 tools_dir=${XDG_CACHE_HOME:-$HOME/.cache}/leasekeeper
 kubernetes_dir=$tools_dir/kubernetes
 export PATH=$kubernetes_dir/bin:$PATH:/usr/sbin:/sbin
+export CCACHE_BASEDIR=$PWD # so that builds of other copies of the source share the cache
 
 as_root() {
   if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi

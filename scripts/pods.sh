@@ -11,7 +11,7 @@ test_chart() {
 # install_and_test SOURCES PREFIX [PART OF A NAME]: the sources are gone before the tests run.
 install_and_test() {
   quietly meson setup "$1/build" "$1" --werror --prefix "$2"
-  quietly nice -n 19 ninja -C "$1/build" -j "$(nproc)"
+  quietly env CCACHE_BASEDIR="$1" nice -n 19 ninja -C "$1/build" -j "$(nproc)"
   meson install -C "$1/build" --quiet
   rm -rf "$1"
   PATH=$2/bin:$PATH counted build/tests/install/install-tests "$(name_filter "${3:-}")"
