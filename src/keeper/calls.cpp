@@ -15,7 +15,13 @@ Calls::Calls(Loop& loop, const Options& options, ApiAccess& api, Metrics& metric
       probes_(loop, options, api) {}
 
 void Calls::start(const Call& call, bool holding) {
-  call.is_queued ? queue_.add(now(), call.id, [this, call] { send(call, true); }) : send(call, holding);
+  if (!call.is_queued) return send(call, holding);
+  queue_.add(now(), call.id, [this, queued = call]() mutable {
+    // A handshake for each late call would make the rest later still.
+    queued.fresh_connection &= now() >= redialled_at_ + 5s;
+    if (queued.fresh_connection) redialled_at_ = now();
+    send(queued, true);
+  });
 }
 
 void Calls::cancel(CallId id) {

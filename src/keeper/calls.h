@@ -42,6 +42,7 @@ class Calls {
   ControllerProbes probes_;
   std::map<CallId, kube::CallHandle> under_way_;
   CallQueue queue_;
+  Time redialled_at_ = long_ago;  // for a call from that queue
 };
 
 }  // namespace leasekeeper::keeper

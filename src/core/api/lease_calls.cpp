@@ -15,9 +15,11 @@ constexpr Duration report_interval = 1min;
 }  // namespace
 
 void LeaseCalls::send(Step& step, std::optional<LeaseWrite> write) {
-  if (pending_.size() == most_pending) {
-    step.cancel(pending_[oldest_kept].id);
-    pending_.erase(pending_.begin() + oldest_kept);
+  // In a queue, a hedged request only makes every other Lease wait longer.
+  if (pending_.size() >= (is_queued_ ? 2 : most_pending)) {
+    const auto dropped = pending_.begin() + (is_queued_ ? 1 : oldest_kept);
+    step.cancel(dropped->id);
+    pending_.erase(dropped);
   }
   Pending call{.sent = step.now, .late = step.now + hedge_delay()};
   if (write) call.write_base = write->base ? write->base->version : 0;

@@ -229,6 +229,9 @@ void ProxiedLease::elect(Step& step, const LeaseCalls& main_calls) {
   intent.is_one_of_many = !is_main && around_.followed > few_leases;
   intent.awaits_api =
       intent.is_one_of_many && main_calls.unanswered(step.now) && candidate_->calls.unanswered(step.now);
+  // A call that seems late may only be waiting for its turn.
+  if (const Time sent = candidate_->calls.oldest_unanswered(); intent.is_one_of_many && sent != never)
+    intent.awaits_api |= !step.due_or_wake(sent + timings().renew_deadline / 2);
   intent.holds_renewal = term_ && term_->holds_renewal(step);
   const bool has_ended = election.releasing() || (election.term() && !intent.keep_term);
   // A release would be wrong while the controller may take itself for the holder.
