@@ -148,6 +148,7 @@ TEST_CASE("proof: a paused leader that is the only backend of a webhook on Lease
 
   a.proxy().refuse();
   EVENTUALLY(stopped(first));
+  sleep_for(site.timings().renew_deadline);  // so that a renewal whose reply was lost gives no permit
   a.proxy().heal();
   a.await_run(2);
   CHECK(lines_logged(a, "do not get through admission") == 1);
