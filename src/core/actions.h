@@ -24,8 +24,9 @@ struct Call {
   std::optional<LeaseWrite> write;  // none: a read
   Duration timeout{};
   bool fresh_connection = false;
-  LeaseName lease;         // for Target::lease in proxy mode; otherwise it is --lease
-  bool is_queued = false;  // with those of other Leases, for one of a few connections
+  LeaseName lease;  // for Target::lease in proxy mode; otherwise it is --lease
+  bool is_queued =
+      false;  // It has had its turn in the CallQueue, and leaves the main Lease's connection alone.
 };
 
 struct Watch {
@@ -42,7 +43,8 @@ struct Look {
     changes,   // whether a collection exists, and when it last changed
     revision,  // the same, but only for its version by a consistent read
     watch,     // whether it may be watched
-    document,  // whether the path is served
+    document,  // whether the path is served, and which resources it lists
+    rights,    // which resources the pod's roles name for listing or watching; it has no collection
   };
 
   CallId id = 0;

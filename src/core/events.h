@@ -89,6 +89,7 @@ struct LeaseRequest {
 // The client has left without waiting for the Respond.
 struct LeaseRequestGone {
   RequestId id;
+  LeaseName lease;
 };
 
 // Ends every LeaseRequest that was passed on to the API server, also one that got no reply.
@@ -179,10 +180,11 @@ struct RelayNotes {
 struct CollectionSeen {
   CallId id = 0;
   Outcome outcome = Outcome::failed;
-  std::string last_change;          // RFC 3339; empty if there is no object
-  std::size_t digest = 0;           // of the objects' versions
-  std::uint64_t version = 0;        // of the list; zero: no number
-  std::uint64_t newest_object = 0;  // its version
+  std::string last_change;             // RFC 3339; empty if there is no object
+  std::size_t digest = 0;              // of the objects' versions
+  std::uint64_t version = 0;           // of the list; zero: no number
+  std::uint64_t newest_object = 0;     // its version
+  std::vector<std::string> resources;  // of a document or of rights, each as GROUP/RESOURCE
 };
 
 // What has been seen of one program when it could not renew a Lease.

@@ -43,7 +43,7 @@ class Leadership {
   virtual void add_problems(Time now, std::vector<Problem>& problems) const = 0;
   virtual std::vector<LeaseStatus> leases(Time /*now*/) const { return {}; }
 
-  // What the controller's own calls show of each of its Leases.
+  // What the controller's own calls show of each Lease that this step has looked at.
   using LeaseVisitor = std::function<void(const LeaseName&, const LeaseEvidence&, bool is_kept)>;
   virtual void for_each_lease(const LeaseVisitor& /*visit*/) const {}
 

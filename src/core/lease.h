@@ -185,6 +185,11 @@ enum class Outcome {
 // The API server works, and will go on saying no until somebody changes something.
 inline bool is_refusal(Outcome outcome) { return outcome == Outcome::denied || outcome == Outcome::rejected; }
 
+// Nothing shows that the API server works.
+inline bool is_silence(Outcome outcome) {
+  return outcome == Outcome::unreachable || outcome == Outcome::failed;
+}
+
 struct LeaseReply {
   Outcome outcome = Outcome::failed;
   std::optional<LeaseRecord> record;  // present exactly when the outcome is ok

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "core/clock.h"
 
@@ -27,6 +28,13 @@ class Wakeup {
   [[nodiscard]] bool due_or_wake(Time time) {
     wake_at(time);
     return time <= now;
+  }
+
+  // Gives the first wake-up that `part` asks for, and leaves it to the caller to ask for that.
+  Time take_wake_of(const auto& part) {
+    const Time others = std::exchange(next_, never);
+    part();
+    return std::exchange(next_, others);
   }
 
   Time next() const { return next_; }

@@ -15,25 +15,7 @@ Calls::Calls(Loop& loop, const Options& options, ApiAccess& api, Metrics& metric
       probes_(loop, options, api) {}
 
 void Calls::start(const Call& call, bool holding) {
-  if (!call.is_queued) return send(call, holding);
-  queue_.add(now(), call.id, [this, queued = call]() mutable {
-    // A handshake for each late call would make the rest later still.
-    queued.fresh_connection &= now() >= redialled_at_ + 5s;
-    if (queued.fresh_connection) redialled_at_ = now();
-    send(queued, true);
-  });
-}
-
-void Calls::cancel(CallId id) {
-  under_way_.erase(id);
-  queue_.cancel(now(), id);
-}
-
-void Calls::send(const Call& call, bool holding) {
-  const Done done = [this, id = call.id](LeaseReply reply) {
-    queue_.on_answer(now(), id, reply.outcome != Outcome::unreachable && reply.outcome != Outcome::failed);
-    finish(id, Answer{id, std::move(reply)});
-  };
+  const Done done = [this, id = call.id](LeaseReply reply) { finish(id, Answer{id, std::move(reply)}); };
   auto& handle = under_way_[call.id];
   if (auto* client = api_.client()) {
     handle = call_api(*client, call, holding, done);
@@ -64,10 +46,11 @@ void Calls::start(const Probe& probe) {
 
 // The core looks only at what has passed through the relay, so there is a client.
 void Calls::start(const Look& look) {
-  under_way_[look.id] = kube::look_at(*api_.client(), look, [this, id = look.id](CollectionSeen seen) {
-    seen.id = id;
-    finish(id, seen);
-  });
+  under_way_[look.id] = kube::look_at(*api_.client(), look, api_.lease().namespace_name,
+                                      [this, id = look.id](CollectionSeen seen) {
+                                        seen.id = id;
+                                        finish(id, seen);
+                                      });
 }
 
 void Calls::finish(CallId id, const Event& result) {
@@ -88,7 +71,7 @@ kube::CallHandle Calls::call_api(kube::ApiClient& client, const Call& call, bool
   // A standby's probes keep the connection open that its takeover will need.
   const kube::CallOptions options{.timeout = call.timeout,
                                   .fresh_connection = call.fresh_connection,
-                                  .secondary = holding && (call.target != Target::lease || call.is_queued)};
+                                  .secondary = call.is_queued || (holding && call.target != Target::lease)};
   if (is_probe) {
     const std::string path = call.target == Target::version ? "/version" : "/readyz";
     return client.send(

@@ -5,7 +5,6 @@
 
 #include "core/actions.h"
 #include "keeper/api_access.h"
-#include "keeper/call_queue.h"
 #include "keeper/controller_probes.h"
 #include "keeper/metrics.h"
 #include "kube/leases.h"
@@ -22,14 +21,13 @@ class Calls {
   void start(const Watch& watch);
   void start(const Probe& probe);
   void start(const Look& look);
-  void cancel(CallId id);
+  void cancel(CallId id) { under_way_.erase(id); }
 
   ControllerProbes& probes() { return probes_; }
 
  private:
   using Done = std::function<void(LeaseReply)>;
 
-  void send(const Call& call, bool holding);
   kube::CallHandle call_api(kube::ApiClient& client, const Call& call, bool holding, Done done);
   kube::LeaseClient lease(kube::ApiClient& client, Target target, const LeaseName& named) const;
   void finish(CallId id, const Event& result);
@@ -41,8 +39,6 @@ class Calls {
   std::function<void(const Event&)> deliver_;
   ControllerProbes probes_;
   std::map<CallId, kube::CallHandle> under_way_;
-  CallQueue queue_;
-  Time redialled_at_ = long_ago;  // for a call from that queue
 };
 
 }  // namespace leasekeeper::keeper

@@ -1,6 +1,5 @@
 keeper_sources = files(
   'api_access.cpp',
-  'call_queue.cpp',
   'calls.cpp',
   'controller_metrics.cpp',
   'controller_probes.cpp',

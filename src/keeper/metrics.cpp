@@ -163,7 +163,7 @@ void Metrics::count(const Decision& decision) {
 void Metrics::count_call(std::string_view call, Duration latency, Outcome outcome) {
   if (outcome != Outcome::unreachable) families_->latency_of(call).Observe(to_seconds(latency));
   if (outcome == Outcome::throttled) families_->throttled.Add({{"source", "keeper"}}).Increment();
-  if (is_refusal(outcome) || outcome == Outcome::unreachable || outcome == Outcome::failed) {
+  if (is_refusal(outcome) || is_silence(outcome)) {
     families_->errors.Increment();
   }
 }

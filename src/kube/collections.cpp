@@ -24,9 +24,35 @@ CollectionSeen summarize(const Json& list) {
   return seen;
 }
 
+CollectionSeen resources_of(const Json& document) {
+  CollectionSeen seen{.outcome = Outcome::ok};
+  const auto group_version = document["groupVersion"].text();
+  for (const auto& resource : document["resources"].items())
+    seen.resources.push_back(group_version.substr(0, group_version.find('/') + 1) + resource["name"].text());
+  return seen;
+}
+
+CollectionSeen named_in(const Json& review) {
+  CollectionSeen seen{.outcome = Outcome::ok};
+  const auto reads = [](const Json& verb) {
+    return verb.text() == "list" || verb.text() == "watch" || verb.text() == "*";
+  };
+  for (const auto& rule : review["status"]["resourceRules"].items()) {
+    if (std::ranges::none_of(rule["verbs"].items(), reads)) continue;
+    for (const auto& group : rule["apiGroups"].items()) {
+      for (const auto& resource : rule["resources"].items()) {
+        if (resource.text().find_first_of("*/") == std::string::npos)
+          seen.resources.push_back(group.text() + "/" + resource.text());
+      }
+    }
+  }
+  return seen;
+}
+
 }  // namespace
 
-CallHandle look_at(ApiClient& api, const Look& look, std::function<void(CollectionSeen)> on_done) {
+CallHandle look_at(ApiClient& api, const Look& look, const std::string& namespace_name,
+                   std::function<void(CollectionSeen)> on_done) {
   ApiRequest request{.path = look.collection, .options = {.secondary = true}};
   const bool lists = look.what == Look::For::changes || look.what == Look::For::revision;
   if (lists) {
@@ -35,10 +61,15 @@ CallHandle look_at(ApiClient& api, const Look& look, std::function<void(Collecti
   } else if (look.what == Look::For::watch) {
     // From a version that has long expired, so that no object comes.
     request.path = with_query(request.path, "watch=1&resourceVersion=1&timeoutSeconds=1");
+  } else if (look.what == Look::For::rights) {
+    request.method = "POST";
+    request.path = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews";
+    request.body = R"({"spec":{"namespace":)" + json_quote(namespace_name) + "}}";
   }
-  return api.send(std::move(request), [lists, on_done = std::move(on_done)](const ApiReply& reply) {
-    on_done(reply.outcome == Outcome::ok && lists ? summarize(Json::parse(reply.body))
-                                                  : CollectionSeen{.outcome = reply.outcome});
+  const auto read = lists ? summarize : look.what == Look::For::rights ? named_in : resources_of;
+  return api.send(std::move(request), [read, on_done = std::move(on_done)](const ApiReply& reply) {
+    on_done(reply.outcome == Outcome::ok ? read(Json::parse(reply.body))
+                                         : CollectionSeen{.outcome = reply.outcome});
   });
 }
 

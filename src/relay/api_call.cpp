@@ -323,7 +323,9 @@ void ApiCall::on_over() {
   land();
   set_unanswered(false);
   forget_request();
-  stage_ == Stage::with_keeper ? shared_.tell_keeper(LeaseRequestGone{id_}) : report_result();
+  stage_ == Stage::with_keeper
+      ? shared_.tell_keeper(LeaseRequestGone{id_, {api_.lease_namespace, api_.lease_name}})
+      : report_result();
 }
 
 // A watch lasts for minutes, and needs these no more.

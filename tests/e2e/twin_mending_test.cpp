@@ -196,6 +196,20 @@ TEST_CASE(
   EVENTUALLY(observer.decisions("Observed") == 1);
 }
 
+const std::string definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
+void define(const Api& api, const std::string& kind, const std::string& group) {
+  const auto version = [](const char* name, bool is_stored) {
+    return fmt::format(
+        R"({{"name":"{}","served":true,"storage":{},"schema":{{"openAPIV3Schema":{{"type":"object"}}}}}})",
+        name, is_stored);
+  };
+  api.create(definitions,
+             fmt::format(R"({{"metadata":{{"name":"{0}s.{1}"}},"spec":{{"group":"{1}","scope":"Namespaced",
+        "names":{{"plural":"{0}s","kind":"{0}"}},"versions":[{2},{3},{4}]}}}})",
+                         kind, group, version("v1", true), version("v2", false), version("v3", false)));
+}
+
 TEST_CASE("twin: an operator that looked once for optional APIs is restarted once when they are installed") {
   play_twins(quarter_timings, [](Twin& twin) {
     const auto& api = twin.site.api();
@@ -204,24 +218,47 @@ TEST_CASE("twin: an operator that looked once for optional APIs is restarted onc
     twin.await_work();
     THROUGHOUT(8s, pod.starts() == 1);  // What stays refused brings no restart.
 
-    const std::string definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
     const auto group = twin.site.name_space() + ".example.com";
-    const auto version = [](const char* name, bool is_stored) {
-      return fmt::format(
-          R"({{"name":"{}","served":true,"storage":{},"schema":{{"openAPIV3Schema":{{"type":"object"}}}}}})",
-          name, is_stored);
-    };
-    api.create(
-        definitions,
-        fmt::format(R"({{"metadata":{{"name":"monitors.{0}"}},"spec":{{"group":"{0}","scope":"Namespaced",
-        "names":{{"plural":"monitors","kind":"Monitor"}},"versions":[{1},{2},{3}]}}}})",
-                    group, version("v1", true), version("v2", false), version("v3", false)));
+    define(api, "monitor", group);
     if (twin.has_keeper) EVENTUALLY(occurrences(pod.log(), "is there: true") == 3);
     THROUGHOUT(10s, pod.starts() == (twin.has_keeper ? 2 : 1));
     MUST_HOLD(twin.has_keeper
                   ? contains(events(twin.site, "Suspected").at(0)["message"].text(), "/apis/" + group)
                   : !contains(pod.log(), "is there: true"));
     api.remove(definitions + "/monitors." + group);
+    twin.pods.clear();  // That restart is no harm.
+  });
+}
+
+TEST_CASE("twin: so is one whose group lacked a kind that its role names, unless it looks again or uses it") {
+  play_twins(quarter_timings, [](Twin& twin) {
+    const auto& api = twin.site.api();
+    const auto group = twin.site.name_space() + ".example.com", path = "/apis/" + group + "/v1";
+    twin.site.grant({group, "routes", {"list", "watch"}});
+    define(api, "gateway", group);
+    EVENTUALLY(fetch(api.request("GET", path)).ok());
+    const Words flags{"--stuck-after=3s", "--drain-time=0s"};
+    const auto looks = [&](const std::string& then) {
+      return Words{"sh", "-c",
+                   R"(kubectl get --raw "$0"; for i in $(seq 60); do sleep 2; kubectl get --raw "$1"; done)",
+                   path, then};
+    };
+    const auto& once = twin.add("once", widget_operator(twin.site, {"--stand-in=look-once"}), flags);
+    const auto& again = twin.add("again", looks(path), flags);
+    const auto& uses =
+        twin.add("uses", looks(path + "/namespaces/" + twin.site.name_space() + "/routes"), flags);
+    twin.await_work();
+    EVENTUALLY(contains(again.log(), "gateways") && contains(uses.log(), "gateways"));
+    define(api, "unnamed", group);
+    THROUGHOUT(8s, once.starts() == 1);
+
+    define(api, "route", group);
+    if (twin.has_keeper) EVENTUALLY(occurrences(once.log(), "is there: true") == 6);
+    THROUGHOUT(8s, once.starts() == (twin.has_keeper ? 2 : 1));
+    MUST_HOLD(contains(once.log(), "before that had routes, which its role names") == twin.has_keeper);
+    for (const TwinPod* pod : {&again, &uses}) MUST_HOLD(!contains(pod->log(), "Suspected"));
+    for (const char* kind : {"gateways", "unnameds", "routes"})
+      api.remove(fmt::format("{}/{}.{}", definitions, kind, group));
     twin.pods.clear();  // That restart is no harm.
   });
 }

@@ -60,6 +60,8 @@ std::vector<Elector> random_program(World& world, bool stretches) {
   if (world.percent(25))
     program.push_back(
         {.lease = "heartbeat", .names_itself = false, .exits_on_loss = false, .is_heartbeat = true});
+  for (int shards = world.percent(4) ? 6 : 0; shards > 0; --shards)
+    program.push_back({.lease = "shard" + std::to_string(shards)});
   return program;
 }
 

@@ -35,6 +35,7 @@ void Keeper::boot(Settings settings, const Event& first) {
   ++life_;
   settings.identity = settings.identity_is_fixed ? name_ : name_ + "_" + std::to_string(life_);
   settings.revision = revision;
+  if (settings.policy().has_relay) settings.timings = {};  // It learns the controller's.
   replica_.emplace(std::move(settings), make_calendar(world_, clock_), world_.below(1U << 31U));
   handle(first);
 }
@@ -93,6 +94,7 @@ void Keeper::perform(const Probe& probe) {
 }
 
 void Keeper::perform(const Call& call) {
+  ++calls;
   auto done = expect_answer(call.id, call.timeout, Outcome::failed);
   if (World::tracing() && call.target == Target::lease) {
     world_.note(name_, "call " + std::to_string(call.id) + (call.write ? " writes" : " reads"));

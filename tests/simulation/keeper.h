@@ -61,11 +61,13 @@ class Keeper {
   std::vector<LeaseStatus> leases() const { return replica_->leases(clock_.now()); }
   std::optional<Term> leading() const;
   int count(Decision::Kind kind) const;
+  std::size_t connections() const { return under_way_.size(); }  // that are in use
 
   Process process;
   std::string revision;  // for its next boot
   int evictions = 0;
   int lease_writes = 0;
+  int calls = 0;
   // On its controller's metrics page.
   std::function<std::vector<ControllerMetrics::WorkQueue>()> busy_queues = [] {
     return std::vector<ControllerMetrics::WorkQueue>();

@@ -23,7 +23,7 @@ test(
   'simulation',
   executable(
     'simulation',
-    files('../unit_main.cpp', 'chaos_test.cpp', 'outage_test.cpp', 'pressure_test.cpp', 'proxy_test.cpp', 'restart_test.cpp', 'safety_test.cpp', 'twin_test.cpp', 'verdicts_test.cpp'),
+    files('../unit_main.cpp', 'chaos_test.cpp', 'many_leases_test.cpp', 'outage_test.cpp', 'pressure_test.cpp', 'proxy_test.cpp', 'restart_test.cpp', 'safety_test.cpp', 'twin_test.cpp', 'verdicts_test.cpp'),
     link_with: simulation_model,
     dependencies: [core_dep, doctest_dep],
     override_options: test_options + ['unity=off'],

@@ -42,7 +42,8 @@ void Relay::send(const std::string& lease, const std::optional<LeaseWrite>& writ
 }
 
 void Relay::drop(std::uint64_t request) {
-  if (with_keeper_.erase(request) > 0) keeper_.handle(LeaseRequestGone{{request}});
+  if (const auto found = with_keeper_.extract(request))
+    keeper_.handle(LeaseRequestGone{{request}, found.mapped().asked.lease});
 }
 
 void Relay::on_controller_gone() {

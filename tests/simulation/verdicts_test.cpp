@@ -207,7 +207,8 @@ SCENARIO("verdict: one that waits for an answer is still campaigning") {
   const LeaseRequest read{.id = {1'000'000}, .lease = {"namespace", "lease"}};
   machine.keeper.handle(read);
   check_left_alone(cluster, machine);
-  machine.keeper.handle(cluster.world.percent(50) ? Event(LeaseResult{read}) : LeaseRequestGone{read.id});
+  machine.keeper.handle(cluster.world.percent(50) ? Event(LeaseResult{read})
+                                                  : LeaseRequestGone{read.id, read.lease});
   EVENTUALLY(cluster, starts(machine) == 2, 2min);
 }
 

@@ -48,17 +48,19 @@ class Leases final : public Part {
     const auto controllers = 1000 * (cpu_time(controller) - controller_before) / calm;
     const int open = a.proxy().connections_open(), before = a.proxy().connections_accepted();
 
+    int most_open = 0;
+    const auto count_open = [&] { most_open = std::max(most_open, a.proxy().connections_open()); };
     a.proxy().stall();
-    sleep_for(stall);
+    (void)within(stall, [&] { return count_open(), false; });
     const Time healed = now();
     a.proxy().heal();
-    eventually("it runs again", [&] { return a.state() == "running"; });
+    eventually("it runs again", [&] { return count_open(), a.state() == "running"; });
     table_ = fmt::format(
-        "\n| {} kept Leases | |\n| --- | --- |\n| Connections when calm; new ones for a stall of 20 s | {}; "
-        "{} |\n"
+        "\n| {} kept Leases | |\n| --- | --- |\n| Connections when calm | {} |\n"
+        "| Through a stall of 20 s: the most that were open; new ones | {}; {} |\n"
         "| Resumed after the stall, in | {} |\n| Restarts | {} |\n| The keeper's peak memory | {} MiB |\n"
         "| CPU when calm: the keeper's; the operator's own | {}m; {}m |\n",
-        count, open, a.proxy().connections_accepted() - before, format_duration(now() - healed),
+        count, open, most_open, a.proxy().connections_accepted() - before, format_duration(now() - healed),
         a.metric("leasekeeper_restarts_total"), peak_memory_kib(keeper) >> 10, keepers, controllers);
   }
 

@@ -15,9 +15,8 @@ constexpr Duration report_interval = 1min;
 }  // namespace
 
 void LeaseCalls::send(Step& step, std::optional<LeaseWrite> write) {
-  // In a queue, a hedged request only makes every other Lease wait longer.
-  if (pending_.size() >= (is_queued_ ? 2 : most_pending)) {
-    const auto dropped = pending_.begin() + (is_queued_ ? 1 : oldest_kept);
+  if (pending_.size() >= most_pending) {
+    const auto dropped = pending_.begin() + oldest_kept;
     step.cancel(dropped->id);
     pending_.erase(dropped);
   }
@@ -25,14 +24,14 @@ void LeaseCalls::send(Step& step, std::optional<LeaseWrite> write) {
   if (write) call.write_base = write->base ? write->base->version : 0;
 
   // A 429 or a 403 came over a connection that works. A watch event may have come over another.
-  call.fresh_connection = step.now >= unanswered_since_;
+  const bool fresh_connection = step.now >= unanswered_since_;
   unanswered_since_ = std::min(unanswered_since_, call.late);
   call.id = step.send(Call{.target = target_,
                            .write = std::move(write),
                            .timeout = 2 * timings_.lease_duration,
-                           .fresh_connection = call.fresh_connection,
-                           .lease = lease_,
-                           .is_queued = is_queued_});
+                           .fresh_connection = fresh_connection,
+                           .lease = lease_});
+  last_sent_ = step.now;
   pending_.push_back(call);
   silent_since_ = std::min(silent_since_, step.now);
 }
@@ -49,7 +48,7 @@ std::optional<LeaseCalls::Pending> LeaseCalls::finish(Step& step, const Answer& 
   if (reply.outcome == Outcome::throttled) throttled_at_ = step.now;
   const auto retry_after = std::min(reply.retry_after, longest_retry_after);
   retry_after_ = std::max(retry_after_, step.now + retry_after);
-  if (reply.outcome != Outcome::unreachable && reply.outcome != Outcome::failed) {
+  if (!is_silence(reply.outcome)) {
     unanswered_since_ = never;
   } else if (unanswered_since_ != never) {
     unanswered_since_ = step.now;

@@ -17,7 +17,6 @@ class LeaseCalls {
     CallId id = 0;
     Time sent;
     Time late;
-    bool fresh_connection = false;
     std::optional<std::uint64_t>
         write_base;  // the version a write replaces (0 for a create); none for a read
   };
@@ -31,7 +30,6 @@ class LeaseCalls {
   void on_success(Time now);                                        // an answer, or a watch event
   void measure(Time sent, Time now, Duration retry_after = {});
   void cancel_all(Step& step);
-  void set_queued(bool is_queued) { is_queued_ = is_queued; }  // as in Call
 
   // A call has failed or is late, and none has been answered since.
   bool failing(Time now) const;
@@ -49,6 +47,7 @@ class LeaseCalls {
   Duration latency() const { return worst_.value; }  // the recent worst; a Retry-After counts as latency
   // The same, but of two calls in a row. The late replies that end a stall are one slow spell, which is over.
   Duration lasting_latency() const { return lasting_.value; }
+  Time last_sent() const { return last_sent_; }
   Time last_success() const { return last_success_; }
   Time last_answer() const { return last_answer_; }  // a success, or a refusal
   Time reconnected_at() const { return reconnected_at_; }
@@ -85,8 +84,8 @@ class LeaseCalls {
   const Timings& timings_;
   const LeaseName lease_;
   const Target target_;
-  bool is_queued_ = false;
   std::vector<Pending> pending_;
+  Time last_sent_ = long_ago;
   std::string priority_level_;
   Time throttled_at_ = long_ago;
   Outcome last_outcome_ = Outcome::ok;

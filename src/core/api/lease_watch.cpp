@@ -23,8 +23,7 @@ Time LeaseWatch::next_read(bool holding) const {
   if (!fresh()) return last_read_ + std::min(calls_.hedge_delay(), timings_.retry_period);
   if (holding) return never;
   // In an outage a standby polls as seldom, and as irregularly, as client-go's does.
-  const bool is_away =
-      calls_.last_outcome() == Outcome::unreachable || calls_.last_outcome() == Outcome::failed;
+  const bool is_away = is_silence(calls_.last_outcome());
   const Time poll = last_read_ + timings_.retry_period + (is_away && paces_like_stock_ ? jitter_ : 0s);
   // An open watch outlives a lost permission, so only a read can tell that the permission is back.
   const bool trusts_watch = watching() && !is_refusal(calls_.last_outcome());

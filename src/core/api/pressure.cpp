@@ -25,12 +25,12 @@ PressureLevel Pressure::Gauge::level(Step& step, Duration memory) const {
 }
 
 void Pressure::sample(Gauge& gauge, Time now, Time sent, Outcome outcome) {
-  if (outcome != Outcome::unreachable && outcome != Outcome::failed) responded_at_ = now;
+  if (!is_silence(outcome)) responded_at_ = now;
   // A call that sat through an outage measures the outage, not the server as it is now.
   if (outage_began_ || (last_outage_ && sent < last_outage_->ended)) return;
   if (outcome == Outcome::throttled) {
     gauge.add(now, PressureLevel::throttled);
-  } else if (outcome != Outcome::unreachable && outcome != Outcome::failed) {
+  } else if (!is_silence(outcome)) {
     gauge.add(now, now - sent > settings_.slow_latency ? PressureLevel::slow : PressureLevel::healthy);
   } else if (&gauge == &probes_ && now - sent > settings_.slow_latency) {
     gauge.add(now, PressureLevel::slow);
@@ -48,6 +48,17 @@ void Pressure::on_answer(Step& step, const Answer& answer) {
   probe_failed_ = answer.reply.outcome == Outcome::failed;
   probe_retry_after_ = now + std::min<Duration>(answer.reply.retry_after, 1min);
   sample(probes_, now, probe_sent_, answer.reply.outcome);
+}
+
+void Pressure::on_controller_failure(Time now) {
+  suspect_ = true;
+  controller_failed_at_ = now;
+}
+
+bool Pressure::is_probed_by_controller(Wakeup& step, Time last_own_call) const {
+  return level_ == PressureLevel::unreachable &&
+         !step.due_or_wake(
+             std::min(controller_failed_at_ + settings_.timings.lease_duration, last_own_call + 1min));
 }
 
 void Pressure::on_controller_sample(Time now, bool throttled, Duration latency) {
@@ -75,8 +86,7 @@ bool Pressure::track_outage(Step& step) {
   heard_before_outage_ = calls().last_success();
 
   // Failures are believed sooner than silence, which may be mere slowness.
-  const auto outcome = calls().last_outcome();
-  const bool failing = outcome == Outcome::unreachable || outcome == Outcome::failed;
+  const bool failing = is_silence(calls().last_outcome());
   const auto& timings = settings_.timings;
   if (step.due_or_wake(silent_since + (failing ? timings.retry_period * 3 / 2 : timings.slack())))
     outage_began_ = silent_since;
@@ -103,7 +113,9 @@ void Pressure::probe_for_outage(Step& step) {
   const Duration soon = std::min(settings_.probe_interval, 2 * settings_.timings.retry_period);
   const bool calm = probes_.calm() && !suspect_ && probe_calls_.silent_since() == never;
   const Duration interval = calm ? settings_.probe_interval : soon;
-  if (!step.due_or_wake(std::max(probe_sent_ + interval, probe_calls_.retry_after()))) return;
+  if (!step.due_or_wake(std::max(probe_sent_ + interval, probe_calls_.retry_after())) ||
+      is_probed_by_controller(step, probe_sent_))
+    return;
   probe_sent_ = step.now;
   suspect_ = false;
   probe_calls_.send(step, std::nullopt);

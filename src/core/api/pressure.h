@@ -9,6 +9,9 @@ namespace leasekeeper {
 enum class PressureLevel { healthy, slow, throttled, unreachable };
 std::string_view name(PressureLevel level);
 
+// An API server that has just started refuses everybody until it has loaded its roles, and is not ready.
+inline constexpr Duration longest_server_start = 10s;
+
 struct Outage {
   Time last_heard;  // it truly began between this and `began`
   Time began;
@@ -29,12 +32,17 @@ class Pressure {
   void advance(Step& step, bool runs_controller);
   void on_lease_call(Time now, Time sent, Outcome outcome);
   void on_answer(Step& step, const Answer& answer);
-  void on_controller_failure() { suspect_ = true; }  // the next probe comes soon
+  // Of its own calls on a Lease. After a failure the next probe comes soon.
+  void on_controller_failure(Time now);
+  void on_controller_answered() { controller_failed_at_ = long_ago; }
   void on_controller_sample(Time now, bool throttled, Duration latency = {});
 
   PressureLevel level() const { return level_; }
   // The API server answers us, if only to refuse.
   bool api_works(Time now) const { return !calls().unanswered(now) && level_ != PressureLevel::unreachable; }
+  // While an elector keeps trying through an outage, the keeper adds only one call a minute to find its end.
+  bool is_probed_by_controller(Wakeup& step, Time last_own_call) const;
+  bool controller_is_failing() const { return controller_failed_at_ != long_ago; }
   const std::optional<Outage>& last_outage() const { return last_outage_; }
 
  private:
@@ -62,6 +70,7 @@ class Pressure {
   const LeaseCalls* lease_calls_ = nullptr;
   LeaseCalls probe_calls_{settings_.timings, {}, Target::version};
   bool suspect_ = false;
+  Time controller_failed_at_ = long_ago;
   Gauge leases_;
   Gauge probes_;
   Gauge controller_;

@@ -42,8 +42,8 @@ Time WritePacing::next_renewal_attempt(Step& step, Time renewed_at, Time deadlin
   const Duration period = timings_.retry_period;
   const bool is_refused = calls_.last_outcome() == Outcome::unreachable;
   const bool keeps_step = settings_.policy().paces_like_stock && !calls_.writing() &&
-                          (is_refused || calls_.last_outcome() == Outcome::failed) &&
-                          renewed_at <= attempted_at_ && attempted_at_ < deadline + period;
+                          is_silence(calls_.last_outcome()) && renewed_at <= attempted_at_ &&
+                          attempted_at_ < deadline + period;
   const Duration in_step = keeps_step ? period - (attempted_at_ - renewed_at) % period : 0s;
 
   // Attempts come closer together as the deadline nears, so that an outage may end as late as possible.

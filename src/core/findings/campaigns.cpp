@@ -37,6 +37,7 @@ void Campaigns::observe(Time now, const LeaseName& lease, const LeaseEvidence& e
     campaign.called = context_.stopwatch.mark(now);
   is_kept ? resign(campaign)
           : observe_term(now, campaign, evidence);  // Whoever loses a kept Lease is killed.
+  campaign.failing ? void(failing_.emplace(lease, &campaign)) : void(failing_.erase(lease));
 }
 
 // An elector that gives up and wins again before the Lease expires leaves only a gap between two renewals.
@@ -80,28 +81,26 @@ bool Campaigns::is_heartbeat(const LeaseName& lease, const LeaseEvidence& eviden
 
 Time Campaigns::lost_term() const {
   Time won_at = never;
-  for (const auto& [lease, campaign] : all_) {
-    if (campaign.failing) won_at = std::min(won_at, campaign.won_at);
-  }
+  for (const auto& [lease, campaign] : failing_) won_at = std::min(won_at, campaign->won_at);
   return won_at;
 }
 
 // An elector with no timeout can wait for long on a dead connection, and is campaigning all that time.
 void Campaigns::on(Time now, const Event& event) {
   won_again.reset();
-  if (const auto* result = std::get_if<LeaseResult>(&event)) on_call_over(now, result->request.id);
-  if (const auto* gone = std::get_if<LeaseRequestGone>(&event)) on_call_over(now, gone->id);
+  if (const auto* result = std::get_if<LeaseResult>(&event))
+    on_call_over(now, result->request.lease, result->request.id);
+  if (const auto* gone = std::get_if<LeaseRequestGone>(&event)) on_call_over(now, gone->lease, gone->id);
   const auto* request = std::get_if<LeaseRequest>(&event);
   if (const auto found = request != nullptr ? all_.find(request->lease) : all_.end(); found != all_.end())
     found->second.awaits = request->id;
 }
 
-void Campaigns::on_call_over(Time now, RequestId id) {
-  for (auto& [lease, campaign] : all_) {
-    if (campaign.awaits != id) continue;
-    campaign.awaits.reset();
-    campaign.called = context_.stopwatch.mark(now);
-  }
+void Campaigns::on_call_over(Time now, const LeaseName& lease, RequestId id) {
+  const auto found = all_.find(lease);
+  if (found == all_.end() || found->second.awaits != id) return;
+  found->second.awaits.reset();
+  found->second.called = context_.stopwatch.mark(now);
 }
 
 }  // namespace leasekeeper

@@ -36,22 +36,25 @@ class Campaigns {
   explicit Campaigns(Context& context) : context_(context) {}
 
   void on(Time now, const Event& event);
-  void observe(Time now, const LeaseName& lease, const LeaseEvidence& evidence,
-               bool is_kept);  // in every step
-  void forget(const LeaseName& lease) { all_.erase(lease); }
+  void observe(Time now, const LeaseName& lease, const LeaseEvidence& evidence, bool is_kept);
+  void forget(const LeaseName& lease) {
+    failing_.erase(lease);
+    all_.erase(lease);
+  }
 
-  const std::map<LeaseName, Campaign>& all() const { return all_; }
+  const std::map<LeaseName, const Campaign*>& failing() const { return failing_; }
   Time lost_term() const;  // when it won a Lease that it may since have lost; otherwise `never`
 
   std::optional<PastTerm> won_again;  // in this step
 
  private:
   void observe_term(Time now, Campaign& campaign, const LeaseEvidence& evidence);
-  void on_call_over(Time now, RequestId id);
+  void on_call_over(Time now, const LeaseName& lease, RequestId id);
   bool is_heartbeat(const LeaseName& lease, const LeaseEvidence& evidence) const;
 
   Context& context_;
   std::map<LeaseName, Campaign> all_;
+  std::map<LeaseName, const Campaign*> failing_;
 };
 
 }  // namespace leasekeeper

@@ -12,7 +12,8 @@ namespace leasekeeper {
 using MakeDetector = DetectorPointer(Observations& seen);
 MakeDetector detect_silent_elector, detect_failing_probe, detect_matched_line, detect_unrenewed_lease,
     detect_stale_token, detect_stopped_campaigning, detect_missing_component, detect_dead_informer,
-    detect_unread_watch, detect_hung_workers, detect_long_outage, detect_gone_revision, detect_granted_api;
+    detect_unread_watch, detect_hung_workers, detect_long_outage, detect_gone_revision, detect_granted_api,
+    detect_added_kind;
 
 namespace {
 
@@ -41,6 +42,7 @@ constexpr std::array table{
     Row{"workers-hang", detect_hung_workers, true,
         [](const Settings& given) { return given.checks.metrics; }},
     Row{"api-granted", detect_granted_api, true},
+    Row{"kind-added", detect_added_kind, true},
     Row{"long-outage", detect_long_outage, false,
         [](const Settings& given) { return given.policy().rolling_restarts; }},
 };

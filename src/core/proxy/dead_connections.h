@@ -13,12 +13,10 @@ class DeadConnections {
   explicit DeadConnections(const Settings& settings) : settings_(settings) {}
 
   void advance(Step& step, const Pressure& pressure) {
-    // An API server that has just started refuses everybody until it has loaded its roles. A waiting watch
-    // that met that would sleep in its client's back-off.
-    constexpr Duration longest_start = 10s;
+    // A waiting watch that met a starting server's refusal would sleep in its client's back-off.
     const auto& outage = pressure.last_outage();
     const bool is_starting = outage && outage->ended > checked_at_ && pressure.calls().refusal() &&
-                             !step.due_or_wake(outage->ended + longest_start);
+                             !step.due_or_wake(outage->ended + longest_server_start);
     const bool away =
         (pressure.level() == PressureLevel::unreachable || is_starting) && !settings_.observe_only;
     if (std::exchange(away_, away) != away) step.actions.emplace_back(ServerAway{away});

@@ -2,6 +2,7 @@
 
 #include "core/proxy/lapse_check.h"
 #include "core/proxy/lease_evidence.h"
+#include "core/proxy/renewal_rounds.h"
 #include "core/proxy/standby.h"
 #include "core/proxy/surroundings.h"
 
@@ -44,7 +45,11 @@ class KeptTerm {
   bool is_giving_away() const { return is_giving_away_; }  // by a hand-over or a delete that is under way
   bool deletes(const WaitingCall& call) const { return gives_lease_up(call) && call.request.write->deletes; }
   bool deletion_is_announced() const;
-  ProcessPermit::KeptLease for_permit() const { return {election_.deadline(), timings_.grace(), &rounds_}; }
+  const RenewalRounds& rounds() const { return rounds_; }
+  KeptLeases::Lease for_permit() const {
+    return {
+        {election_.deadline(), election_.deadline() + timings_.grace()}, rounds_.next(), rounds_.period()};
+  }
 
   LapseCheck& lapse_check() { return lapse_check_; }
   bool in_outage() const { return lapse_check_.in_outage(); }

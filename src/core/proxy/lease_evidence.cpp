@@ -38,6 +38,7 @@ void LeaseEvidence::on_request(Time now, const LeaseRequest& request) {
 void LeaseEvidence::on_result(Time now, const LeaseResult& result) {
   const auto& write = result.request.write;
   const bool succeeded = result.outcome == Outcome::ok;
+  has_result_ = true;
   const bool is_gone = result.outcome == Outcome::not_found || (succeeded && write && write->deletes);
   if (tenure_) {
     tenure_->failed |= !succeeded;
@@ -103,6 +104,7 @@ void LeaseEvidence::forget_versions() {
 
 void LeaseEvidence::restore(Time now, const LeaseMemory::Entry& entry) {
   called_at_ = now;
+  has_result_ = true;
   has_elector_ = entry.has_elector;
   habit_.restore(entry.on_loss);
   stated_ = entry.duration;

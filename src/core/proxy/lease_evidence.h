@@ -59,6 +59,8 @@ class LeaseEvidence {
   std::uint64_t version_known_to(const LeaseRequest& read) const;
   Time changed_at() const { return changed_at_; }
   Duration duration() const { return stated_ > 0s ? stated_ : shown_; }  // zero: not known
+  // Until its first call has ended or has stated one, the keeper would time its waits by the wrong duration.
+  bool may_show_duration() const { return has_result_ || stated_ > 0s; }
   Time called_at() const { return called_at_; }
 
  private:
@@ -70,6 +72,7 @@ class LeaseEvidence {
   bool has_elector_ = false;
   LossHabit habit_;
   bool was_kept_ = false;
+  bool has_result_ = false;
   std::optional<Tenure> tenure_;
   Report last_report_;
   std::optional<LeaseRecord> record_;

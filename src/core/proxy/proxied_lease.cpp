@@ -8,7 +8,6 @@ namespace leasekeeper {
 namespace {
 
 constexpr std::uint64_t no_process = 0;
-constexpr std::size_t few_leases = 4;        // Up to so many, each has connections of its own.
 constexpr Duration longest_silence = 10min;  // of the controller, before a Lease is no longer followed
 
 }  // namespace
@@ -38,7 +37,7 @@ ProxiedLease::Fate ProxiedLease::update(Step& step) {
   if (resume_check_.finds_loss(step)) return Fate::is_deposed;
 
   const bool is_worth_following =
-      has_earned_keeping() && !bar_to_keeping() &&
+      has_earned_keeping() && !bar_to_keeping() && evidence_.may_show_duration() &&
       !step.due_or_wake(evidence_.called_at() + std::max(longest_silence, 4 * timings().lease_duration));
   if (state() == State::watched && is_worth_following) follow();
   if (state() == State::following && !is_worth_following) stop_following(step);
@@ -217,7 +216,7 @@ void ProxiedLease::campaign(Time now) {
   }
 }
 
-void ProxiedLease::elect(Step& step, const LeaseCalls& main_calls) {
+void ProxiedLease::elect(Step& step, Access access) {
   if (!candidate_) return;
   auto& election = candidate_->election;
   auto& intent = claim_.intent;
@@ -225,13 +224,14 @@ void ProxiedLease::elect(Step& step, const LeaseCalls& main_calls) {
   intent.keep_term = claim_.process != no_process && !is_resigning;
   intent.renew_now =
       candidate_->requests.needs_write() || (is_being_deleted() && !term_->deletion_is_announced());
-  const bool is_main = &main_calls == &candidate_->calls;
-  intent.is_one_of_many = !is_main && around_.followed > few_leases;
-  intent.awaits_api =
-      intent.is_one_of_many && main_calls.unanswered(step.now) && candidate_->calls.unanswered(step.now);
-  // A call that seems late may only be waiting for its turn.
-  if (const Time sent = candidate_->calls.oldest_unanswered(); intent.is_one_of_many && sent != never)
-    intent.awaits_api |= !step.due_or_wake(sent + timings().renew_deadline / 2);
+  const auto& calls = candidate_->calls;
+  intent.polls = access == Access::shared;
+  // An outage is probed once for the process: by the main Lease's calls, and on a standby by its elector's.
+  intent.makes_no_call =
+      access == Access::none ||
+      (calls.unanswered(step.now) &&
+       ((access == Access::shared && around_.pressure.calls().unanswered(step.now)) ||
+        (election.idle() && around_.pressure.is_probed_by_controller(step, calls.last_sent()))));
   intent.holds_renewal = term_ && term_->holds_renewal(step);
   const bool has_ended = election.releasing() || (election.term() && !intent.keep_term);
   // A release would be wrong while the controller may take itself for the holder.
@@ -248,9 +248,9 @@ void ProxiedLease::elect(Step& step, const LeaseCalls& main_calls) {
   election.advance(step, intent, confirmed);
   has_resigned_ &= election.term() || election.releasing();
   if (term_)
-    term_->lapse_check().advance(step,
-                                 !is_resigning && !intent.awaits_api && step.due_or_wake(election.deadline()),
-                                 candidate_->calls);
+    term_->lapse_check().advance(
+        step, !is_resigning && !intent.makes_no_call && step.due_or_wake(election.deadline()),
+        candidate_->calls);
 }
 
 bool ProxiedLease::is_being_deleted() const {

@@ -28,6 +28,8 @@ class ProxiedLease {
 
   enum class Fate { lives, is_killed, is_deposed };  // of the process, with the worst last
 
+  enum class Access { own, shared, none };  // to connections: see CallQueue
+
   static constexpr std::size_t most_followed = 256;
 
   ProxiedLease(LeaseName name, Surroundings& around);
@@ -41,9 +43,10 @@ class ProxiedLease {
   void on_shim_lost();
   void on_rewind() { evidence_.forget_versions(); }
 
-  // In this order, in every step. Between them the permit is begun or ended, and then worked out.
+  // In this order, in every step that lists it. Between them the permit is begun or ended, and then worked
+  // out.
   Fate update(Step& step);
-  void elect(Step& step, const LeaseCalls& main_calls);
+  void elect(Step& step, Access access);
   void respond(Step& step);
 
   // The process has ended or is to be killed. The Lease is released once that is confirmed.
@@ -63,6 +66,9 @@ class ProxiedLease {
   ResumeCheck& resume_check() { return resume_check_; }
   bool is_being_deleted() const;  // by its holder, which the other keepers are told first
   bool is_unused(Time since) const;
+  void add_problems(Time now, std::vector<Problem>& problems) const {
+    if (candidate_) candidate_->add_problems(now, !candidate_->election.view().held(), problems);
+  }
 
   std::optional<KeepingReason> reason_to_keep() const;
   bool has_earned_keeping() const;

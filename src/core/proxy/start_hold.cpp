@@ -7,7 +7,6 @@ namespace {
 
 constexpr Duration longest_hold = 1h;
 constexpr Duration probe_interval = 1s;
-constexpr Duration longest_start = 10s;  // of an API server that answers, and does not say that it is ready
 
 }  // namespace
 
@@ -43,7 +42,7 @@ void StartHold::advance(Step& step, const Report& report) {
   answers_since_ = pressure_.api_works(step.now) && pressure_.calls().last_answer() > held_since_
                        ? std::min(answers_since_, step.now)
                        : never;
-  if (step.due_or_wake(answers_since_ + longest_start)) return release(step);
+  if (step.due_or_wake(answers_since_ + longest_server_start)) return release(step);
   // A probe that hangs is not waited for.
   if (!step.due_or_wake(probed_at_ + (probe_ != 0 ? 2 : 1) * probe_interval)) return;
   step.cancel(probe_);

@@ -7,7 +7,8 @@ namespace leasekeeper {
 
 class ProxiedLease;
 
-// What all the Leases of a proxied controller have in common.
+// What all the Leases of a proxied controller have in common. LeaseTable::Common has to list whatever of it a
+// Lease acts on.
 struct Surroundings {
   // A process that goes on leading for another Lease goes on writing, so there is nothing to wait for.
   bool no_writes_to_wait_for() const { return writes_are_quiet || permit.term(); }
@@ -17,6 +18,7 @@ struct Surroundings {
 
   const Settings& settings;
   const ShimLink& shim;
+  const Pressure& pressure;
   const ProcessPermit& permit;
   Supervisor& supervisor;
   Findings& findings;

@@ -50,14 +50,14 @@ std::string_view holder_of(Time now, const ProxiedLease& lease) {
 }  // namespace
 
 const std::string& ProxiedLeases::identity() const {
-  if (main_ != nullptr && main_->evidence().tenure()) return main_->evidence().tenure()->holder;
-  return main_ != nullptr && main_->candidate() != nullptr ? main_->candidate()->election.identity()
-                                                           : parts_.settings.identity;
+  if (main() != nullptr && main()->evidence().tenure()) return main()->evidence().tenure()->holder;
+  return main() != nullptr && main()->candidate() != nullptr ? main()->candidate()->election.identity()
+                                                             : parts_.settings.identity;
 }
 
 // For the environment of a process that is started.
 std::string_view ProxiedLeases::holder(Time now) const {
-  return main_ != nullptr && main_->candidate() != nullptr ? main_->candidate()->holder(now) : "";
+  return main() != nullptr && main()->candidate() != nullptr ? main()->candidate()->holder(now) : "";
 }
 
 Annotations ProxiedLeases::annotate(const Step& step, const ProxiedLease& lease,
@@ -74,10 +74,11 @@ Annotations ProxiedLeases::annotate(const Step& step, const ProxiedLease& lease,
   if (const auto& habit = lease.evidence().habit(); habit.needs_write())
     habit.annotate(annotations, step.calendar.format(step.now));
   int count = 0;
-  for (const auto& [name, other] : leases_) {
-    if (&other.lease == &lease || !other.lease.evidence().holds() || ++count > most_other_leases) continue;
+  for (const auto* other : leases_.totals().held_by_itself) {
+    if (&other->lease == &lease) continue;
+    if (++count > most_other_leases) break;
     auto& all = annotations[annotation::other_leases];
-    all += (all.empty() ? "" : " ") + name.text();
+    all += (all.empty() ? "" : " ") + other->lease.name().text();
   }
   return annotations;
 }
@@ -129,8 +130,8 @@ void ProxiedLeases::announce(Step& step, Entry& entry) {
 
 std::vector<LeaseStatus> ProxiedLeases::leases(Time now) const {
   std::vector<LeaseStatus> all;
-  all.reserve(leases_.size());
-  for (const auto& [name, entry] : leases_) {
+  all.reserve(leases_.all().size());
+  for (const auto& [name, entry] : leases_.all()) {
     const auto& lease = entry.lease;
     const bool has_term = lease.state() == State::kept;
     all.push_back(
@@ -147,19 +148,19 @@ void ProxiedLeases::describe(Time now, Status& status) const {
   status.why_unprotected = why_unprotected();
   status.holds_reads = start_hold_.holds();
   if (status.holds_reads) status.why_not_ready = "the controller waits for the API server";
-  status.has_election = !parts_.settings.lease.empty() || (main_ != nullptr && main_->has_earned_keeping());
-  if (main_ == nullptr) return;
-  status.lease = main_->name();
-  const auto& evidence = main_->evidence();
-  if (main_->candidate() != nullptr && !evidence.holds()) {
-    main_->candidate()->describe(now, status);
+  status.has_election = !parts_.settings.lease.empty() || (main() != nullptr && main()->has_earned_keeping());
+  if (main() == nullptr) return;
+  status.lease = main()->name();
+  const auto& evidence = main()->evidence();
+  if (main()->candidate() != nullptr && !evidence.holds()) {
+    main()->candidate()->describe(now, status);
     status.leader = term().has_value();
     status.leading = term() && now < permit_.bounds().until &&
-                     !(main_->term() != nullptr && main_->term()->is_giving_away());
+                     !(main()->term() != nullptr && main()->term()->is_giving_away());
     return;
   }
-  status.leader = status.leading = holds_by_itself(now, *main_);
-  status.holder = holder_of(now, *main_);
+  status.leader = status.leading = holds_by_itself(now, *main());
+  status.holder = holder_of(now, *main());
   if (!evidence.record()) return;
   status.term = evidence.record()->term;
   status.lease_duration = evidence.record()->duration;
@@ -175,24 +176,26 @@ std::string ProxiedLeases::why_unprotected() const {
     return "the leader's shim has gone and its container is not seen to be empty, so its writes are refused; "
            "delete the pod if that lasts";
   }
-  if (called_at_ == long_ago && main_ == nullptr) {
+  if (called_at_ == long_ago && main() == nullptr) {
     return "the controller has not called the relay; give it the kubeconfig of --write-kubeconfig, or in a "
            "pod the "
            "relay's KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT";
   }
-  if (main_ == nullptr) return "the controller has not campaigned for a Lease";
-  if (!counts_as_kept(*main_))
-    return "the Lease " + main_->name().text() + " is only watched, because " +
-           reason(*main_, parts_.settings.observe_only);
-  return term() ? "" : main_->candidate()->calls.refusal().value_or("");
+  if (main() == nullptr) return "the controller has not campaigned for a Lease";
+  if (!counts_as_kept(*main()))
+    return "the Lease " + main()->name().text() + " is only watched, because " +
+           reason(*main(), parts_.settings.observe_only);
+  return term() ? "" : main()->candidate()->calls.refusal().value_or("");
 }
 
 // A watched Lease is no problem, unless the owner has asked to have it kept and it cannot be.
 void ProxiedLeases::add_problems(Time now, std::vector<Problem>& problems) const {
   const auto& settings = parts_.settings;
-  for (const auto& [name, entry] : leases_) {
-    const auto* candidate = entry.lease.candidate();
-    if (candidate != nullptr) candidate->add_problems(now, !candidate->election.view().held(), problems);
+  if (main() != nullptr) main()->add_problems(now, problems);
+  int asked = 0;
+  for (const auto* entry : leases_.totals().troubled) {
+    if (++asked > most_other_leases) break;
+    entry->lease.add_problems(now, problems);
   }
   if (start_hold_.holds())
     problems.push_back({Problem::Reason::paused,
@@ -200,13 +203,13 @@ void ProxiedLeases::add_problems(Time now, std::vector<Problem>& problems) const
   const bool is_overdue = now >= running_since_ + settings.checks.start_timeout;
   const bool is_asked_for =
       !settings.observe_only && (!settings.lease.empty() || settings.keeping == Keeping::every_election);
-  const bool cannot_be_kept = main_ != nullptr && !main_->obstacle().empty() && !counts_as_kept(*main_);
+  const bool cannot_be_kept = main() != nullptr && !main()->obstacle().empty() && !counts_as_kept(*main());
   if (around_.shim_is_missing || shim_search_.leader_may_remain() ||
-      (is_overdue && called_at_ == long_ago && main_ == nullptr) || (is_asked_for && cannot_be_kept)) {
+      (is_overdue && called_at_ == long_ago && main() == nullptr) || (is_asked_for && cannot_be_kept)) {
     problems.push_back({Problem::Reason::unprotected, why_unprotected()});
-  } else if (is_overdue && is_asked_for && !settings.lease.empty() && !leases_.empty() &&
-             std::none_of(leases_.begin(), leases_.end(),
-                          [&](const auto& one) { return one.first.name == settings.lease; })) {
+  } else if (is_overdue && is_asked_for && !settings.lease.empty() && main() != nullptr &&
+             std::ranges::none_of(leases_.all(),
+                                  [&](const auto& one) { return one.first.name == settings.lease; })) {
     problems.push_back(
         {Problem::Reason::unprotected,
          "the controller has not campaigned for " + settings.lease + ": see that --lease names its Lease"});

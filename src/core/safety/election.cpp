@@ -209,9 +209,8 @@ void Election::advance(Step& step, const Intent& intent, const ShimLink::Confirm
     pacing_.write_at_once();
     end_term();
   }
-  calls_.set_queued(intent.is_one_of_many);
-  if (intent.awaits_api) return;
-  watch_.keep_watching(step, !(intent.is_one_of_many && (term_ || intent.campaign)));
+  if (intent.makes_no_call) return;
+  watch_.keep_watching(step, !intent.polls);
   watch_.advance(step, term_ && shim.responsive, not_before());
   if (!term_) explain_wait(step);
   if (!watch_.fresh()) return;

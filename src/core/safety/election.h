@@ -28,8 +28,9 @@ class Election {
     bool holds_renewal = false;
     bool frees_expired = false;   // release a Lease that has expired, for an elector that waits to see that
     bool continues_term = false;  // the campaign is for a term that the controller began by its own write
-    bool is_one_of_many = false;  // Its calls share connections, and as the holder it does without a watch.
-    bool awaits_api = false;      // It makes no call: another Lease's calls will tell when an outage is over.
+    bool polls = false;           // A watch would take a connection.
+    bool makes_no_call =
+        false;  // It waits for its turn, or for others' calls to tell that an outage is over.
   };
   // Gives the annotations of a write in `term`, or with no term those of a release.
   using Annotator =

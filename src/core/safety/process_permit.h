@@ -1,11 +1,34 @@
 #pragma once
 
-#include <span>
+#include <set>
 
-#include "core/proxy/renewal_rounds.h"
 #include "core/safety/shim_link.h"
 
 namespace leasekeeper {
+
+// The times of a process's kept Leases, in order.
+class KeptLeases {
+ public:
+  struct Lease {
+    Permit permit;    // that it alone would give
+    Time next_round;  // of its elector's renewals, as in RenewalRounds
+    Duration period;
+
+    bool operator==(const Lease&) const = default;
+  };
+
+  void add(const Lease& lease);
+  void remove(const Lease& lease);
+  std::size_t size() const { return deadlines_.size(); }
+
+  Permit bounds() const;
+  Duration clearance() const;  // how far a pause keeps from every round
+  Time stop_time() const;      // the first deadline, or else the last moment before it that is clear
+
+ private:
+  std::multiset<Time> deadlines_, backstops_, rounds_;
+  std::multiset<Duration> periods_;
+};
 
 // The one permit of a proxied process, over all its kept Leases: it ends with the earliest of their
 // deadlines. The shim knows it by the term of the first, for as long as any is kept.
@@ -19,20 +42,11 @@ class ProcessPermit {
     lost,       // it is to be killed, and somebody else may lead already
   };
 
-  struct KeptLease {
-    Time deadline;
-    Duration grace;
-    const RenewalRounds* rounds;
-  };
-
   void begin(const Term& term, std::uint64_t process);
   void end(End ending);
 
   // Works the permit out anew. While `withheld`, a paused process stays so.
-  void advance(Time now, std::span<const KeptLease> leases, bool withheld);
-
-  // Whether a pause that can wait would now disturb no elector.
-  static bool between_rounds(Wakeup& step, std::span<const KeptLease> leases);
+  void advance(Time now, const KeptLeases& leases, bool withheld);
 
   // Whether the shim has confirmed that it holds the process to a permit that is running, and ends by
   // `deadline`.

@@ -24,9 +24,10 @@ class StoppedCampaigning final : public Detector {
   std::optional<Finding> advance(Step& step) override {
     std::optional<Finding> first;
     auto before = std::exchange(silent_, {});
-    for (const auto& [lease, campaign] : seen_.campaigns.all()) {
+    for (const auto& [lease, failing] : seen_.campaigns.failing()) {
+      const auto& campaign = *failing;
       // A standby reads at least once in a duration.
-      if (!campaign.failing || campaign.renews_every == 0s || campaign.awaits ||
+      if (campaign.renews_every == 0s || campaign.awaits ||
           !stopwatch_.has_run(step, campaign.called, std::max(settings_.stuck_after, campaign.duration)))
         continue;
       auto& renewals = silent_[lease] = std::move(before[lease]);

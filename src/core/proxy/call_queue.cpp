@@ -1,0 +1,43 @@
+#include "core/proxy/call_queue.h"
+
+#include <utility>
+
+namespace leasekeeper {
+
+// One new connection does for all. A handshake for each late call would make the rest later still.
+void CallQueue::on_sent(Time now, Call& call) {
+  call.is_queued = true;
+  call.fresh_connection = std::exchange(doubts_connections_, false);
+  under_way_.emplace(call.id, now);
+}
+
+void CallQueue::on_answer(Time now, CallId id, Outcome outcome) {
+  const auto call = under_way_.extract(id);
+  is_away_ |= outcome == Outcome::unreachable;
+  if (is_silence(outcome)) return;
+  is_away_ = false;
+  if (call) {
+    last_latency_ = now - call.mapped();
+    slower_since_ = last_latency_ <= latency_ ? never : std::min(slower_since_, now);
+    latency_ = std::min(latency_, last_latency_);
+  }
+  // The server answers a later call, so one that has waited for this long may be on a dead connection.
+  const Time overdue = now - last_latency_ - timings_.retry_period / 2;
+  while (!under_way_.empty() && under_way_.begin()->first < id && under_way_.begin()->second < overdue) {
+    under_way_.erase(under_way_.begin());
+    doubts_connections_ = true;
+  }
+}
+
+// The late replies that end a stall say nothing of the next ones, so they count only as far as those are late
+// too. Every Lease is to have its turn within a retry period.
+void CallQueue::advance(Step& step, std::size_t leases, bool is_waited_for) {
+  if (!is_waited_for || is_away_) slower_since_ = never;
+  if (latency_ < last_latency_ && step.due_or_wake(slower_since_ + latency_ * 3 / 2 + 20ms)) {
+    latency_ = std::min(last_latency_, step.now - slower_since_);
+    step.wake_at(slower_since_ + latency_ * 3 / 2 + 20ms);
+  }
+  most_at_once_ = 2 + static_cast<std::size_t>(latency_ * static_cast<int>(leases) / timings_.retry_period);
+}
+
+}  // namespace leasekeeper
