@@ -7,7 +7,7 @@ project(
   meson_version: '>= 1.0',
   # Several files are compiled as one, which halves the time. So two files of one library cannot give one name to
   # different things.
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=s', 'debug=false', 'unity=on', 'unity_size=12'],
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false', 'unity=on', 'unity_size=12'],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -18,6 +18,9 @@ add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
 if cpp.get_id() == 'gcc'
   add_project_arguments('-Wno-restrict', '-Wno-maybe-uninitialized', '-Wno-subobject-linkage', language: 'cpp')
 endif
+
+# Nothing here is a shared library, so a function may be inlined though it is compiled with -fPIC.
+add_project_arguments('-fno-semantic-interposition', language: 'cpp')
 
 subdir('src')
 

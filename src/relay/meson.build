@@ -26,10 +26,7 @@ relay_sources = files(
 cpp.has_header('protozero/pbf_reader.hpp', required: true)
 relay_needs = [kube_dep, libnghttp2, libssl]
 
-# Every byte of the controller's passes through here, and -Os copies short strings slowly.
-relay_options = get_option('optimization') == 's' ? ['optimization=2'] : []
-
 relay_dep = declare_dependency(
   dependencies: relay_needs,
-  link_with: static_library('relay', relay_sources, dependencies: relay_needs, override_options: relay_options),
+  link_with: static_library('relay', relay_sources, dependencies: relay_needs),
 )

@@ -78,8 +78,8 @@ Time Pool::next_dial(const Lane& lane) const {
   if (lane.backoff == 0s && lane.attempts.size() < needed) return long_ago;
   const bool new_request = !lane.waiting.empty() && lane.waiting.back().since > lane.dialled_at;
   if (new_request) return lane.dialled_at + (lane.attempts.empty() ? after_failure : after_silence);
-  if (!lane.attempts.empty()) return lane.dialled_at + longest_backoff;
-  return lane.dialled_at + (server_away_ ? while_server_is_away : lane.backoff);
+  if (server_away_) return lane.dialled_at + while_server_is_away;
+  return lane.dialled_at + (lane.attempts.empty() ? lane.backoff : longest_backoff);
 }
 
 void Pool::dial(Lane& lane) {

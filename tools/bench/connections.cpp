@@ -49,18 +49,18 @@ class Connections final : public Part {
                  return kube_controller_manager(kubeconfig, "*") + election_flags(site);
                });
              }},
-            {Stage::busy, "connections of an operator", [this](const Setting& setting) {
-               operator_ = compare(setting.api, setting.binary, [](Site& site, const std::string&) {
-                 install_widgets(site, false);
-                 return widget_operator(site);
-               });
-             }}};
+            of_operator("connections of a leader", leader_, {}),
+            of_operator("connections of a standby", standby_, {}, true),
+            of_operator("connections of a watched controller", watched_,
+                        {"--stand-in=mirror", "--bare", "--survives-loss", "--serve=127.0.0.1:0"})};
   }
 
   void report(Report& report) const override {
     report.tables += "\n| Connections to the API server | Stock | With a keeper |\n| --- | --- | --- |\n";
-    for (const auto& [name, pair] :
-         {std::pair{"kube-controller-manager", manager_}, {"The operator", operator_}}) {
+    for (const auto& [name, pair] : {std::pair{"kube-controller-manager", manager_},
+                                     {"The operator, as leader", leader_},
+                                     {"As standby", standby_},
+                                     {"A watched controller with one informer", watched_}}) {
       const auto [stock, kept] = pair;
       report.tables += fmt::format("| {}: open | {} | {} |\n", name, stock.open, kept.open);
       report.tables +=
@@ -70,6 +70,21 @@ class Connections final : public Part {
 
  private:
   using Command = std::function<Words(Site&, const std::string& kubeconfig)>;
+
+  static Job of_operator(const char* name, std::pair<Seen, Seen>& result, const Words& flags,
+                         bool stands_by = false) {
+    return {Stage::busy, name, [&result, flags, stands_by](const Setting& setting) {
+              result = compare(setting.api, setting.binary, [&](Site& site, const std::string&) {
+                install_widgets(site, false);
+                if (stands_by) {
+                  site.api().create(site.leases_path(), R"({"metadata":{"name":"controller"},
+                      "spec":{"holderIdentity":"another","leaseDurationSeconds":3600}})");
+                }
+                site.grant({"", "configmaps", {"list", "watch"}});
+                return widget_operator(site, flags);
+              });
+            }};
+  }
 
   static std::pair<Seen, Seen> compare(const Api& api, const std::string& binary, const Command& command) {
     auto stock = std::async(std::launch::async, [&] {
@@ -97,7 +112,7 @@ class Connections final : public Part {
     return {stock.get(), kept};
   }
 
-  std::pair<Seen, Seen> manager_, operator_;
+  std::pair<Seen, Seen> manager_, leader_, standby_, watched_;
 };
 
 }  // namespace

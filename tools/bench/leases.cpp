@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "bench/group.h"
+#include "support/files.h"
 #include "support/operator.h"
 
 namespace leasekeeper::bench {
@@ -14,6 +15,12 @@ using namespace support;
 constexpr int count = 256;
 constexpr Duration calm = 20s;
 constexpr Duration stall = 20s;
+
+// At the client's end, since a proxy that stalls does not see that one was closed.
+int open_to(int port) {
+  const auto established = fmt::format(":{:04X} 01 ", port);
+  return static_cast<int>(occurrences(contents("/proc/net/tcp"), established));
+}
 
 class Leases final : public Part {
  public:
@@ -46,10 +53,10 @@ class Leases final : public Part {
     sleep_for(calm);
     const auto keepers = 1000 * (cpu_time(keeper) - keeper_before) / calm;
     const auto controllers = 1000 * (cpu_time(controller) - controller_before) / calm;
-    const int open = a.proxy().connections_open(), before = a.proxy().connections_accepted();
+    const int open = open_to(a.proxy().port()), before = a.proxy().connections_accepted();
 
     int most_open = 0;
-    const auto count_open = [&] { most_open = std::max(most_open, a.proxy().connections_open()); };
+    const auto count_open = [&] { most_open = std::max(most_open, open_to(a.proxy().port())); };
     a.proxy().stall();
     (void)within(stall, [&] { return count_open(), false; });
     const Time healed = now();

@@ -92,12 +92,17 @@ class Reconcile final : public Part {
   void prepare(const Setting& setting) override { fill_cached_namespace(setting.api); }
 
   std::vector<Job> jobs() override {
-    const auto outage = [this](Kind kind, int size, Outage& result) {
-      return [=, this, &result](const Setting& setting) { endure_outage(setting, kind, size, result); };
+    const auto outage = [this](Kind kind, int size, Outage& result, Fault fault = &Proxy::refuse) {
+      return
+          [=, this, &result](const Setting& setting) { endure_outage(setting, kind, size, fault, result); };
     };
     return {{Stage::operators, "a stock operator's outage", outage(Kind::stock, 1, stock_outage_), 3},
             {Stage::operators, "a stock pair's outage", outage(Kind::stock, 2, stock_pair_outage_), 3},
-            {Stage::operators, "a proxied operator's outage", outage(Kind::proxy, 1, proxy_outage_), 5}};
+            {Stage::operators, "a proxied operator's outage", outage(Kind::proxy, 1, proxy_outage_), 5},
+            {Stage::operators, "a stock operator's stall",
+             outage(Kind::stock, 1, stock_stall_, &Proxy::stall), 2},
+            {Stage::operators, "a proxied operator's stall",
+             outage(Kind::proxy, 1, proxy_stall_, &Proxy::stall), 3}};
   }
 
   void report(Report& report) const override {
@@ -109,21 +114,24 @@ class Reconcile final : public Part {
     };
     row("Until a change made in it is reconciled", stock_outage_.delay, proxy_outage_.delay, "ms");
     row("The same, if the stock operator has a standby", stock_pair_outage_.delay, proxy_outage_.delay, "ms");
+    row("The same, if the API server was silent", stock_stall_.delay, proxy_stall_.delay, "ms");
     row("Bytes from the API server in 30 s", stock_outage_.kilobytes, proxy_outage_.kilobytes, "kB");
   }
 
  private:
+  using Fault = void (Proxy::*)();
+
   struct Outage {
     Samples delay;
     Samples kilobytes;
   };
 
   // The outages end one at a time, so that no operator is timed while another fills its cache.
-  void endure_outage(const Setting& setting, Kind kind, int size, Outage& result) {
+  void endure_outage(const Setting& setting, Kind kind, int size, Fault fault, Outage& result) {
     Deployment deployment(setting, kind, size, {"--also-cache=" + cached_namespace});
     deployment.settle();
     sleep_for(outages_begun_++ * 7s);
-    for (auto& replica : deployment.replicas) replica.proxy().refuse();
+    for (auto& replica : deployment.replicas) (replica.proxy().*fault)();
     const auto widget = widgets_path(deployment.site) + "/busy";
     setting.api.patch(widget, R"({"spec":{"size":2}})");
     sleep_between(60s, 62s);
@@ -142,7 +150,7 @@ class Reconcile final : public Part {
     result.delay.add(Time(Duration(setting.api.get(widget)["status"]["at"].integer().value_or(0))) - healed);
   }
 
-  Outage stock_outage_, stock_pair_outage_, proxy_outage_;
+  Outage stock_outage_, stock_pair_outage_, proxy_outage_, stock_stall_, proxy_stall_;
   std::atomic<int> outages_begun_ = 0;
 };
 

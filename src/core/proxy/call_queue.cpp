@@ -37,7 +37,7 @@ void CallQueue::advance(Step& step, std::size_t leases, bool is_waited_for) {
     latency_ = std::min(last_latency_, step.now - slower_since_);
     step.wake_at(slower_since_ + latency_ * 3 / 2 + 20ms);
   }
-  most_at_once_ = 2 + static_cast<std::size_t>(latency_ * static_cast<int>(leases) / timings_.retry_period);
+  most_at_once_ = std::max<std::size_t>(2, 1 + latency_ * static_cast<int>(leases) / timings_.retry_period);
 }
 
 }  // namespace leasekeeper

@@ -16,8 +16,12 @@ void KeptLeases::remove(const Lease& lease) {
   periods_.extract(lease.period);
 }
 
+// With many Leases it moves in steps, or the shim and the relay would be told of every renewal.
 Permit KeptLeases::bounds() const {
-  return size() == 0 ? Permit{never, never} : Permit{*deadlines_.begin(), *backstops_.begin()};
+  if (size() == 0) return {never, never};
+  const Time until = *deadlines_.begin();
+  const Duration cut = size() > 16 && until > Time{} ? until.time_since_epoch() % 100ms : 0s;
+  return {until - cut, *backstops_.begin() - cut};
 }
 
 // The more electors there are, the less, so that there is always a gap.
