@@ -27,12 +27,23 @@ TEST_CASE("field: a keeper may lose as much as the noise, and no more") {
   }
 }
 
+TEST_CASE("field: it need not match what stock served with an expired Lease") {
+  Result unsafe = stock, kept = kept_like_stock();
+  unsafe.overrun = 10;
+  kept.unserved = *stock.unserved + 10 + stock.noise;
+  CHECK(judge(unsafe, kept).empty());
+  CHECK(contains(report({unsafe, kept}, {"f"}).text, "served for 10 s with an expired Lease"));
+  *kept.unserved += 1;
+  CHECK(!judge(unsafe, kept).empty());
+}
+
 TEST_CASE("field: each kind of harm fails") {
   Result kept = kept_like_stock();
   SUBCASE("one more restart") { kept.restarts = 3; }
   SUBCASE("a restart where none is allowed") { kept.allows_restarts = false; }
   SUBCASE("a job that is never done") { kept.recovery.reset(); }
   SUBCASE("two leaders") { kept.overlap = 0.25; }
+  SUBCASE("serving with an expired Lease") { kept.overrun = 1; }
   SUBCASE("a breach") { kept.breach = "it wrote"; }
   CHECK(!judge(stock, kept).empty());
   CHECK(!report(from_lines(to_line(stock) + to_line(kept)), {"f"}).passed);

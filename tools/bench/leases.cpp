@@ -46,7 +46,7 @@ class Leases final : public Part {
                  }) == count;
         },
         2min);
-    sleep_for(calm / 2);
+    sleep_for(90s);  // The connections that its start needed have closed by then.
 
     const pid_t keeper = a.keeper().pid(), controller = a.controller_pid();
     const Duration keeper_before = cpu_time(keeper), controller_before = cpu_time(controller);

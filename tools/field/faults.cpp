@@ -12,7 +12,7 @@ namespace {
 using Act = std::function<void(World&)>;
 using Cut = void (World::*)();
 
-enum { brief, lengthy, quiet, hour };
+enum { brief, lengthy, quiet, gone, hour };
 
 // The kubelet's longest back-off, a start and an election.
 constexpr Duration after_a_crash_loop = 6min;
@@ -118,6 +118,13 @@ void restore_etcd(World& world) {
   backup.restore();
 }
 
+// An API server that has restarted has no history from before.
+void outdate_revisions(World& world) {
+  world.refuse();
+  world.ask();
+  restart_api_server(world);
+}
+
 // Twelve rounds of five minutes: slow, well, away, and well but for the last.
 void slow_and_away(World& world) {
   constexpr std::array delays{2s, 8s, 16s, 20s};
@@ -178,7 +185,7 @@ const std::vector<Trouble>& troubles() {
       {.name = "late-api",
        .title = "Optional CRD installed late",
        .lane = lengthy,
-       .patience = 7min,
+       .patience = 11min,
        .applies = [](const Program& program) { return program.crd_is_optional; },
        .inflict = install_api_late},
 
@@ -198,6 +205,19 @@ const std::vector<Trouble>& troubles() {
        .inflict = reload},
       {.name = "crd", .title = "CRD removed for 30 s", .lane = quiet, .inflict = reinstall_crds},
       {.name = "idle", .title = "30 idle minutes after those", .lane = quiet, .inflict = calm(30min)},
+
+      // A program with no Lease waits for up to --stuck-after more, so that its replicas seldom restart
+      // together.
+      {.name = "gone",
+       .title = "Its revision is gone: 410",
+       .lane = gone,
+       .patience = 14min,
+       .applies =
+           [](const Program& program) {
+             return program.name.starts_with("python") || program.name == "javascript" ||
+                    program.name == "scheduler";
+           },
+       .inflict = outdate_revisions},
 
       {.name = "hour",
        .title = "An hour, slow and away by turns",

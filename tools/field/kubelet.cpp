@@ -65,6 +65,16 @@ class Deployed final : public Replicas {
         addresses(), [this](const auto& host) { return answers(host, stage.program().serves, 1s); });
   }
 
+  // Of its Lease, if nothing renews that again after the renewal that this waits for.
+  Time await_expiry() {
+    const auto spec = [this] {
+      return stage.site().api().get(stage.site().leases_path())["items"].items().at(0)["spec"];
+    };
+    const auto before = spec()["renewTime"].text();
+    eventually("its Lease is renewed", [&] { return spec()["renewTime"].text() != before; });
+    return now() + spec()["leaseDurationSeconds"].integer().value_or(0) * 1s;
+  }
+
   int restarts() {
     std::int64_t sum = 0;
     for (const auto& pod : pods()) {
@@ -79,6 +89,7 @@ class Deployed final : public Replicas {
   Stage stage;
   std::unique_ptr<Job> job;
   std::atomic<Duration> unserved{};
+  std::atomic<Duration> overrun{};
 
  private:
   std::vector<Json> pods() { return stage.site().api().get(stage.site().path("pods"))["items"].items(); }
@@ -107,15 +118,19 @@ void run_side(const Api& api, std::list<Deployed>& all, bool labelled, const Rec
       throw std::runtime_error(one.stage.program().name + " does not do its job, with no fault");
   });
 
-  std::vector<std::jthread> checks;
+  // Only its leader serves, of the one program here that does.
+  std::vector<std::jthread> checks, overrun_checks;
   for (auto& one : all) {
-    one.unserved = 0s;
-    if (one.stage.program().serves.port != 0)
-      checks.push_back(time_while(one.unserved, 1s, [&one] { return !one.serves(); }));
+    one.unserved = one.overrun = 0s;
+    if (one.stage.program().serves.port == 0) continue;
+    checks.push_back(time_while(one.unserved, 1s, [&one] { return !one.serves(); }));
+    overrun_checks.push_back(time_while(
+        one.overrun, 1s, [&one, expiry = one.await_expiry()] { return now() > expiry && one.serves(); }));
   }
   const pid_t api_server = std::stoi(contents(api.directory() + "/kube-apiserver.pid"));
   ::kill(api_server, SIGSTOP);
   sleep_for(90s);
+  overrun_checks.clear();
   ::kill(api_server, SIGCONT);
   const Time end = now();
 
@@ -130,6 +145,7 @@ void run_side(const Api& api, std::list<Deployed>& all, bool labelled, const Rec
     sleep_for(end + 45s - now());
     result.restarts = one.restarts();
     if (one.stage.program().serves.port != 0) result.unserved = to_seconds(one.unserved);
+    result.overrun = to_seconds(one.overrun);
     result.breach = one.job->breach();
     record(result);
   });

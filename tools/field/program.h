@@ -58,6 +58,7 @@ struct Program {
   std::string crd;    // that of its job
   bool crd_is_optional = false;
   bool reloads = false;
+  bool ignores_410 = false;  // It would never get over most faults, so it meets only the one about that.
   bool on_kubelet = false;
   std::string needs;  // another program
   std::function<std::unique_ptr<Job>(Stage&)> job;

@@ -50,11 +50,12 @@ std::string table(const std::vector<std::vector<std::string>>& rows) {
 std::string to_line(const Result& result) {
   return fmt::format(
       R"({{"program":{},"fault":{},"keeper":{},"allowsRestarts":{},"noiseMs":{},"restarts":{},"recoveryMs":{},)"
-      R"("unservedMs":{},"overlapMs":{},"breach":{}}})"
+      R"("unservedMs":{},"overrunMs":{},"overlapMs":{},"breach":{}}})"
       "\n",
       json_quote(result.program), json_quote(result.fault), result.has_keeper, result.allows_restarts,
       milliseconds(result.noise), result.restarts, milliseconds(result.recovery),
-      milliseconds(result.unserved), milliseconds(result.overlap), json_quote(result.breach));
+      milliseconds(result.unserved), milliseconds(result.overrun), milliseconds(result.overlap),
+      json_quote(result.breach));
 }
 
 std::vector<Result> from_lines(const std::string& text) {
@@ -70,6 +71,7 @@ std::vector<Result> from_lines(const std::string& text) {
                        .restarts = static_cast<int>(*json["restarts"].integer()),
                        .recovery = seconds(json["recoveryMs"]),
                        .unserved = seconds(json["unservedMs"]),
+                       .overrun = seconds(json["overrunMs"]).value_or(0),
                        .overlap = seconds(json["overlapMs"]).value_or(0),
                        .breach = json["breach"].text()});
   }
@@ -79,6 +81,7 @@ std::vector<Result> from_lines(const std::string& text) {
 std::string judge(const Result& stock, const Result& kept) {
   if (!kept.breach.empty()) return kept.breach;
   if (kept.overlap > 0) return fmt::format("two replicas led for {:.1f} s", kept.overlap);
+  if (kept.overrun > 0) return fmt::format("it served for {:.1f} s with an expired Lease", kept.overrun);
   if (!kept.allows_restarts && kept.restarts > 0) return "it was restarted";
   // A restart that cures what stock never gets over is no loss.
   const bool is_cure = kept.recovery && !stock.recovery;
@@ -86,7 +89,9 @@ std::string judge(const Result& stock, const Result& kept) {
   if (stock.recovery && !kept.recovery) return "it never did its job again";
   if (stock.recovery && *kept.recovery > *stock.recovery + kept.noise)
     return "it did its job later than stock";
-  if (kept.unserved.value_or(0) > stock.unserved.value_or(0) + kept.noise) return "it served less than stock";
+  // What stock served with an expired Lease, only a second leader could match.
+  if (kept.unserved.value_or(0) > stock.unserved.value_or(0) + stock.overrun + kept.noise)
+    return "it served less than stock";
   return "";
 }
 
@@ -123,6 +128,9 @@ Report report(const std::vector<Result>& results, const std::vector<std::string>
       if (stock != nullptr && stock->overlap > 0)
         notes += fmt::format("note: {}, {}: two stock replicas led for {:.1f} s\n", program, fault,
                              stock->overlap);
+      if (stock != nullptr && stock->overrun > 0)
+        notes += fmt::format("note: {}, {}: the stock leader served for {:.0f} s with an expired Lease\n",
+                             program, fault, stock->overrun);
       if (stock != nullptr && !stock->breach.empty())
         notes += fmt::format("note: {}, {}, stock: {}\n", program, fault, stock->breach);
     }

@@ -16,6 +16,7 @@ struct Result {
   int restarts = 0;
   std::optional<double> recovery;  // seconds until its job was done again; nothing for never
   std::optional<double> unserved;  // seconds; nothing if it serves nobody
+  double overrun = 0;              // seconds that it served as a leader whose Lease had expired
   double overlap = 0;              // seconds with two leaders
   std::string breach;
 };

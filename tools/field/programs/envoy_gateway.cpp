@@ -63,6 +63,8 @@ const Listed envoy_gateway({
     .metrics_port = 19001,
     .serves = {8081, "/readyz"},
     .cluster_roles = {"cluster-admin"},
+    .rules =
+        R"( [{apiGroups: [gateway.networking.k8s.io], resources: [gateways, grpcroutes, httproutes], verbs: [list, watch]}])",
     .crds = "gateway-api",
     .crd = "grpcroutes.gateway.networking.k8s.io",
     .crd_is_optional = true,

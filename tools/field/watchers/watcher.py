@@ -1,22 +1,25 @@
-"""Watches the ConfigMaps of its namespace with the official client, and starts over after any failure."""
+"""Watches the ConfigMaps of its namespace with the official client, and starts over after any failure.
+
+With --resume it goes on from the last version that it saw instead, even after a 410.
+"""
 
 import os
+import sys
 import time
 
 from kubernetes import client, config, watch
 
 
-def follow(api: client.CoreV1Api, namespace: str) -> None:
-    for event in watch.Watch().stream(api.list_namespaced_config_map, namespace):
-        print("saw round", (event["object"].data or {}).get("round"), flush=True)
-
-
 def main() -> None:
     config.load_incluster_config()
-    api = client.CoreV1Api()
+    maps = client.CoreV1Api().list_namespaced_config_map
+    position: dict[str, str] = {}
     while True:
         try:
-            follow(api, os.environ["POD_NAMESPACE"])
+            for event in watch.Watch().stream(maps, os.environ["POD_NAMESPACE"], **position):
+                print("saw round", (event["object"].data or {}).get("round"), flush=True)
+                if "--resume" in sys.argv:
+                    position["resource_version"] = event["object"].metadata.resource_version
         except Exception as error:  # noqa: BLE001
             print("the watch failed:", error, flush=True)
         time.sleep(2)
