@@ -42,6 +42,7 @@ TEST_CASE("many: a leader and a standby use a few connections, and the standby t
   for_a_few_seeds([](Cluster& cluster) {
     auto& leader = start_sharded(cluster, 2);
     for (const auto& machine : cluster.machines) CHECK(most_connections(cluster, machine, 10s) <= 5);
+    leader.restart_delay = 1h;
     leader.terminate();
     EVENTUALLY(cluster, leads_all(cluster.machines[1]), 10s);  // which is before any expiry
   });

@@ -6,7 +6,7 @@ namespace leasekeeper {
 namespace {
 
 // Past this many calls one is dropped, but not the two oldest: they are the ones that outlast a slow server.
-constexpr std::size_t most_pending = 4;
+constexpr std::size_t most_pending = 8;
 constexpr std::size_t oldest_kept = 2;
 
 constexpr Duration longest_retry_after = 1min;

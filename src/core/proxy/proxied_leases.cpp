@@ -147,7 +147,6 @@ Supervisor::Situation ProxiedLeases::prepare(Step& step) {
   const auto& report = parts_.shim.report();
   if (report.state == ControllerState::running) running_since_ = std::min(running_since_, step.now);
   step.wake_at(running_since_ + parts_.settings.checks.start_timeout);  // for the problem
-  dead_connections_.advance(step, parts_.pressure);
   rewinds_.advance(step);
   start_hold_.advance(step, report);
 
@@ -164,6 +163,7 @@ Supervisor::Situation ProxiedLeases::prepare(Step& step) {
       term() && report.term && (report.state == ControllerState::paused || step.due_or_wake(report.until));
   around_.paused_since = paused ? std::min({around_.paused_since, step.now, report.until}) : never;
   update_leases(step);
+  dead_connections_.advance(step, parts_.pressure);
 
   Supervisor::Situation situation{
       .report = report, .term = term(), .permitted = term() && step.now < permit_.bounds().until};
