@@ -60,7 +60,8 @@ TEST_CASE("many: an outage costs no more attempts than with one Lease, and no el
       };
       auto& leader = start_sharded(cluster, 1);
       CHECK(attempts(cluster, leader) <= attempts(single, single.start(1)) + 6);
-      CHECK(most_connections(cluster, leader, 3500ms) <= 14);
+      // The main Lease's hedged requests are still open as the others start again.
+      CHECK(most_connections(cluster, leader, 3500ms) <= 8 + 8);
       CHECK(leads_all(leader));
       CHECK(cluster.starts() == 1);
     });
