@@ -245,6 +245,7 @@ TEST_CASE("twin: so is one whose group lacked a kind that its role names, unless
     };
     const auto& once = twin.add("once", widget_operator(twin.site, {"--stand-in=look-once"}), flags);
     const auto& again = twin.add("again", looks(path), flags);
+    const auto& all = twin.add("all", looks("/apis"), flags);
     const auto& uses =
         twin.add("uses", looks(path + "/namespaces/" + twin.site.name_space() + "/routes"), flags);
     twin.await_work();
@@ -256,7 +257,7 @@ TEST_CASE("twin: so is one whose group lacked a kind that its role names, unless
     if (twin.has_keeper) EVENTUALLY(occurrences(once.log(), "is there: true") == 6);
     THROUGHOUT(8s, once.starts() == (twin.has_keeper ? 2 : 1));
     MUST_HOLD(contains(once.log(), "before that had routes, which its role names") == twin.has_keeper);
-    for (const TwinPod* pod : {&again, &uses}) MUST_HOLD(!contains(pod->log(), "Suspected"));
+    for (const TwinPod* pod : {&again, &all, &uses}) MUST_HOLD(!contains(pod->log(), "Suspected"));
     for (const char* kind : {"gateways", "unnameds", "routes"})
       api.remove(fmt::format("{}/{}.{}", definitions, kind, group));
     twin.pods.clear();  // That restart is no harm.

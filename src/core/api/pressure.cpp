@@ -56,9 +56,9 @@ void Pressure::on_controller_failure(Time now) {
 }
 
 bool Pressure::is_probed_by_controller(Wakeup& step, Time last_own_call) const {
+  const Duration longest_sleep = settings_.timings.retry_period * 5 / 2;  // of an elector, with its jitter
   return level_ == PressureLevel::unreachable &&
-         !step.due_or_wake(
-             std::min(controller_failed_at_ + settings_.timings.lease_duration, last_own_call + 1min));
+         !step.due_or_wake(std::min(controller_failed_at_ + longest_sleep, last_own_call + 1min));
 }
 
 void Pressure::on_controller_sample(Time now, bool throttled, Duration latency) {

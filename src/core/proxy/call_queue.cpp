@@ -5,7 +5,8 @@
 namespace leasekeeper {
 
 // One new connection does for all. A handshake for each late call would make the rest later still.
-void CallQueue::on_sent(Time now, Call& call) {
+void CallQueue::on_sent(Time now, Call& call, Duration retry_period) {
+  round_ = std::min(round_, retry_period);
   call.is_queued = true;
   call.fresh_connection = std::exchange(doubts_connections_, false);
   under_way_.emplace(call.id, now);
@@ -13,16 +14,16 @@ void CallQueue::on_sent(Time now, Call& call) {
 
 void CallQueue::on_answer(Time now, CallId id, Outcome outcome) {
   const auto call = under_way_.extract(id);
-  is_away_ |= outcome == Outcome::unreachable;
+  if (outcome == Outcome::unreachable) unreachable_at_ = now;
   if (is_silence(outcome)) return;
-  is_away_ = false;
+  unreachable_at_ = never;
   if (call) {
     last_latency_ = now - call.mapped();
     slower_since_ = last_latency_ <= latency_ ? never : std::min(slower_since_, now);
     latency_ = std::min(latency_, last_latency_);
   }
   // The server answers a later call, so one that has waited for this long may be on a dead connection.
-  const Time overdue = now - last_latency_ - timings_.retry_period / 2;
+  const Time overdue = now - last_latency_ - round_ / 2;
   while (!under_way_.empty() && under_way_.begin()->first < id && under_way_.begin()->second < overdue) {
     under_way_.erase(under_way_.begin());
     doubts_connections_ = true;
@@ -30,14 +31,17 @@ void CallQueue::on_answer(Time now, CallId id, Outcome outcome) {
 }
 
 // The late replies that end a stall say nothing of the next ones, so they count only as far as those are late
-// too. Every Lease is to have its turn within a retry period.
-void CallQueue::advance(Step& step, std::size_t leases, bool is_waited_for) {
-  if (!is_waited_for || is_away_) slower_since_ = never;
+// too.
+void CallQueue::advance(Step& step, const Situation& situation) {
+  if (!situation.main_is_unanswered && step.due_or_wake(unreachable_at_ + round_)) unreachable_at_ = never;
+  const bool is_behind = situation.is_waited_for && unreachable_at_ == never;
+  if (!is_behind) slower_since_ = never;
   if (latency_ < last_latency_ && step.due_or_wake(slower_since_ + latency_ * 3 / 2 + 20ms)) {
     latency_ = std::min(last_latency_, step.now - slower_since_);
     step.wake_at(slower_since_ + latency_ * 3 / 2 + 20ms);
   }
-  most_at_once_ = std::max<std::size_t>(2, 1 + latency_ * static_cast<int>(leases) / timings_.retry_period);
+  const std::size_t needed = 1 + latency_ * static_cast<int>(situation.leases) / round_;
+  most_at_once_ = std::max(needed, is_behind ? most_at_once_ : least_at_once);
 }
 
 }  // namespace leasekeeper

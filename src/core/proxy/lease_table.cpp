@@ -89,7 +89,7 @@ void LeaseTable::note_calls(Step& step, Entry& entry, std::size_t first_action) 
     auto& action = step.actions[index];
     if (auto* call = std::get_if<Call>(&action)) {
       callers_[call->id] = &entry;
-      if (is_queued(entry)) queue_.on_sent(step.now, *call);
+      if (is_queued(entry)) queue_.on_sent(step.now, *call, entry.lease.timings().retry_period);
     } else if (const auto* watch = std::get_if<Watch>(&action)) {
       callers_[watch->id] = &entry;
     } else if (const auto* cancel = std::get_if<Cancel>(&action)) {
@@ -159,7 +159,10 @@ ProxiedLease::Fate LeaseTable::update(Step& step) {
   auto worst = ProxiedLease::Fate::lives;
   visit_listed(step, [&](Entry& entry) { worst = std::max(worst, entry.lease.update(step)); });
   is_updated_ = true;
-  list_all_on_change(step.now);
+  // Pressure may not be asked here. It still follows the main Lease's calls, which may be gone.
+  if (main_ != nullptr && rank(main_->lease) < common_.main_rank) {
+    for (auto& [name, entry] : all_) list(entry);
+  }
   for (auto* entry : listed_) {
     if (rank(entry->lease) > rank(main_->lease)) main_ = entry;
   }
@@ -180,7 +183,7 @@ void LeaseTable::elect(Step& step) {
     if (waits && entry.lease.candidate() != nullptr && !std::exchange(entry.is_in_line_, true))
       line_.emplace(entry.lease.candidate()->calls.last_sent(), &entry);
   });
-  queue_.advance(step, around_.followed, !line_.empty());
+  queue_.advance(step, {around_.followed, !line_.empty(), around_.pressure.calls().unanswered(step.now)});
   while (!line_.empty() && (queue_.has_room() || !is_queued(*line_.begin()->second))) {
     auto& next = *line_.extract(line_.begin()).mapped();
     next.is_in_line_ = false;

@@ -138,7 +138,7 @@ class LeaseTable {
   Time list_all_at_ = long_ago;
 
   std::map<CallId, Entry*> callers_;
-  CallQueue queue_{around_.settings.timings};
+  CallQueue queue_;
   std::multimap<Time, Entry*> line_;  // for room in that, by their last calls
 };
 

@@ -23,7 +23,7 @@ class AddedKind final : public Detector {
     if (const auto* notes = std::get_if<RelayNotes>(&event)) {
       for (const auto& note : notes->watches) {
         const bool is_served = note.kind == WatchNote::Kind::listed || note.kind == WatchNote::Kind::opened;
-        if (is_served && note.at > seen_.context.last_process_ended && note.collection.starts_with(apis))
+        if (is_served && note.at > seen_.context.last_process_ended && note.collection.starts_with("/apis"))
           on_served(step.now, note);
       }
     }
@@ -81,7 +81,9 @@ class AddedKind final : public Detector {
 
   void on_served(Time now, const WatchNote& note) {
     const auto path = note.collection.substr(0, note.collection.find('?'));
-    if (note.is_discovery) {
+    if (path == "/apis") {  // Aggregated discovery has every group's resources.
+      for (auto& [name, document] : open_) document = {stopwatch_.mark(now)};
+    } else if (note.is_discovery) {
       const bool has_room = open_.contains(path) || open_.size() + complete_.size() < most_documents;
       if (std::ranges::count(path, '/') == 3 && !complete_.contains(path) && has_room)
         open_[path] = {stopwatch_.mark(now)};
