@@ -223,7 +223,10 @@ TEST_CASE(
   CHECK(rig.arrived("/hang") == 1);
 }
 
-TEST_CASE("relay: a read that was sent on a dead connection of HTTP/1.1 is sent again") {
+TEST_CASE("relay: a read that was sent on a dead connection of HTTP/1.1 is sent again, and a write is not") {
+  bool writes = false;
+  SUBCASE("a read") {}
+  SUBCASE("a write") { writes = true; }
   std::atomic<int> arrived = 0;
   Rig rig;
   rig.server.reset();
@@ -236,12 +239,16 @@ TEST_CASE("relay: a read that was sent on a dead connection of HTTP/1.1 is sent 
   Http2Client client(rig.port);
   REQUIRE(client.fetch("GET", "/first").status == 200);
   const Time died_at = now();
-  const auto& reply = client.send("GET", "/second");
+  const auto& reply = client.send(writes ? "DELETE" : "GET", "/second");
   client.fetch("POST", "*");  // the relay refuses it by itself, and has by then read the other
   eventually("it has arrived", [&] { return arrived == 2; });
   rig.relay->perform(CheckConnections{died_at});
+  if (writes) {
+    CHECK(client.fetch("GET", "/third").status == 200);
+    rig.relay->perform(WriteGate{.abort_at = now(), .drain = 1});
+  }
   client.await([&] { return reply.over; });
-  CHECK(reply.status == 200);
+  CHECK((reply.status == 200) == !writes);
   CHECK(arrived == 3);
 }
 
@@ -310,6 +317,40 @@ TEST_CASE("relay: nor does it let out a leader's write that was waiting for a co
   client.await([&] { return write.over; });
   CHECK(write.status == 503);
   CHECK(rig.arrived("/write") == 0);
+}
+
+TEST_CASE("relay: nor one that the brake has held past the permit") {
+  std::atomic<int> held_arrived = 0;
+  Rig rig(100, WriteGate{.admit_until = now() + 1h});
+  rig.server.reset();
+  const support::HttpServer server(
+      rig.server_port,
+      [&](const std::string& head, const auto& send) {
+        held_arrived += contains(head, "/held") ? 1 : 0;
+        const auto* level = head.starts_with("GET") ? "reads" : "writes";
+        if (!contains(head, "/hang"))
+          send(fmt::format(
+              "HTTP/1.1 200 OK\r\nX-Kubernetes-PF-PriorityLevel-UID: {}\r\nContent-Length: 0\r\n\r\n",
+              level));
+      },
+      rig.certificate);
+  rig.route.token = "pods";
+  rig.relay->set_route(rig.route);
+  Http2Client client(rig.port, rig.route.token);
+  client.fetch("GET", "/");
+  client.send("DELETE", "/hang");
+  REQUIRE(client.fetch("DELETE", "/first").status == 200);
+  rig.relay->perform(Brake{"writes", 1});
+  client.fetch("GET", "/");
+  const auto& write = client.send("DELETE", "/held");
+  client.fetch("GET", "/");
+  REQUIRE_FALSE(write.over);
+
+  rig.relay->perform(WriteGate{.admit_until = never, .drain = 1});
+  rig.relay->perform(Brake{});
+  client.await([&] { return write.over; });
+  CHECK(write.status == 503);
+  CHECK(held_arrived == 0);
 }
 
 TEST_CASE("relay: a write that is still on the node when it is given up never arrives") {
