@@ -98,6 +98,21 @@ SCENARIO("many: in an outage the keeper of a standby, or of a watched controller
   EVENTUALLY(cluster, standby.keeper.status().pressure == PressureLevel::healthy, 4500ms);
 }
 
+SCENARIO(
+    "many: a server that stalls gets a call in eight seconds from each keeper, and its return is seen at "
+    "once") {
+  cluster.settings.guard.mode = Mode::proxy;
+  auto& leader = cluster.start(2);
+  cluster.set_weather({.stalled = true});
+  cluster.world.run_for(15s);
+  const auto& standby = cluster.machines[1];
+  const int leaders = leader.keeper.calls, standbys = standby.keeper.calls;
+  cluster.endure({.stalled = true}, 120s);
+  CHECK(leader.keeper.calls - leaders <= 16 + 9);  // with the reads that tell an outage from a webhook
+  CHECK(standby.keeper.calls - standbys <= 16);
+  EVENTUALLY(cluster, leader.shim.executing(), 500ms);
+}
+
 // As after a restore by Velero: the Lease is a copy, and its holder's keeper may have stretched the original.
 SCENARIO("proxy: the wait for a copied Lease goes by its duration, whichever read comes back first") {
   cluster.settings.guard.mode = Mode::proxy;

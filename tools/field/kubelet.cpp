@@ -118,12 +118,12 @@ void run_side(const Api& api, std::list<Deployed>& all, bool labelled, const Rec
       throw std::runtime_error(one.stage.program().name + " does not do its job, with no fault");
   });
 
-  // Only its leader serves, of the one program here that does.
   std::vector<std::jthread> checks, overrun_checks;
   for (auto& one : all) {
     one.unserved = one.overrun = 0s;
     if (one.stage.program().serves.port == 0) continue;
     checks.push_back(time_while(one.unserved, 1s, [&one] { return !one.serves(); }));
+    if (!one.stage.program().only_leader_serves) continue;
     overrun_checks.push_back(time_while(
         one.overrun, 1s, [&one, expiry = one.await_expiry()] { return now() > expiry && one.serves(); }));
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
+
 namespace leasekeeper::field {
 namespace {
 
@@ -10,12 +12,32 @@ struct Counted {
   int restarts = 0;
   Duration unserved{};
   Duration overlap{};
+  std::atomic<Duration> overrun{};  // in this fault
   Result result;
 };
+
+bool serves_with_expired_lease(Workload& workload) {
+  auto& site = workload.stage().site();
+  const auto leases = Json::parse(fetch(site.api().request("GET", site.leases_path())).body)["items"].items();
+  if (leases.empty()) return false;
+  const auto renewed_at = parse_time(leases[0]["spec"]["renewTime"].text());
+  const auto duration = leases[0]["spec"]["leaseDurationSeconds"].integer().value_or(0) * 1s;
+  return renewed_at && *renewed_at + duration < std::chrono::system_clock::now() && workload.serves();
+}
 
 void go_through(World& world, const Trouble& fault, bool has_keeper,
                 std::map<const Program*, Counted>& counts, const Recorder& record) {
   world.each([&](Workload& workload) { counts.at(&workload.program()).unserved = workload.unserved(); });
+  std::vector<std::jthread> checks;
+  std::mutex mutex;
+  world.each([&](Workload& workload) {
+    if (!workload.program().only_leader_serves) return;
+    auto& overrun = counts.at(&workload.program()).overrun;
+    overrun = 0s;
+    const std::lock_guard lock(mutex);
+    checks.push_back(
+        time_while(overrun, 1s, [&] { return world.is_cut_off() && serves_with_expired_lease(workload); }));
+  });
   fault.inflict(world);
   // Work piles up during an outage. After a fault of one instant, it is asked for on the clock.
   const bool is_outage = world.is_cut_off();
@@ -50,6 +72,7 @@ void go_through(World& world, const Trouble& fault, bool has_keeper,
       const Duration overlap = workload.overlap();
       result.restarts = restarts - std::exchange(counted.restarts, restarts);
       result.overlap = to_seconds(overlap - std::exchange(counted.overlap, overlap));
+      result.overrun = to_seconds(counted.overrun);
       result.breach = workload.job().breach();
       // Harm to a bystander is recorded too.
       if (fault.applies(workload.program()) || result.restarts > 0 || result.overlap > 0 ||

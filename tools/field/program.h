@@ -52,6 +52,7 @@ struct Program {
   Probe readiness;
   int metrics_port = 0;
   Page serves;  // what others need of it from one moment to the next
+  bool only_leader_serves = false;
   Words cluster_roles;
   std::string rules;  // of a ClusterRole of its own, in YAML
   std::string crds;   // a folder that scripts/field.sh fills

@@ -26,6 +26,7 @@ class Workload final : public Replicas {
   void replace(Pod& pod);
   void replace_all();
   void forget_back_off();
+  bool serves();
   bool is_steady();  // each pod has run for a while, and one leads if there is an election
 
   // Each is the total so far.
@@ -37,7 +38,6 @@ class Workload final : public Replicas {
   std::vector<Pod*> pods();  // deleted ones too
   void add_pod();
   int leaders();
-  bool serves();
 
   Stage stage_;
   std::unique_ptr<Job> job_;

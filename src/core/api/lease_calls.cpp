@@ -129,6 +129,13 @@ bool LeaseCalls::writing_over(std::uint64_t version) const {
                      [&](const Pending& call) { return call.write_base == version; });
 }
 
+Time LeaseCalls::spare_stalled_server_until() const {
+  const bool hangs = pending_.size() >= 2 && pending_.back().sent == last_sent_ &&
+                     pending_[pending_.size() - 2].sent >= silent_since_ &&
+                     last_sent_ >= silent_since_ + timings_.slack() / 2;
+  return hangs ? last_sent_ + std::min<Duration>(4 * timings_.retry_period, 8s) : long_ago;
+}
+
 Duration LeaseCalls::hedge_delay() const {
   const auto least = std::min(timings_.retry_period, timings_.slack() / 3);
   return std::clamp(latency() * 3 / 2, least, timings_.renew_deadline / 2);

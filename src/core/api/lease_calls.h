@@ -47,6 +47,9 @@ class LeaseCalls {
   Duration latency() const { return worst_.value; }  // the recent worst; a Retry-After counts as latency
   // The same, but of two calls in a row. The late replies that end a stall are one slow spell, which is over.
   Duration lasting_latency() const { return lasting_.value; }
+  // A server that has stalled answers the calls that hang when it is back, and would then have to work
+  // through every further handshake. So once there is no deadline to meet, the next call waits until then.
+  Time spare_stalled_server_until() const;
   Time last_sent() const { return last_sent_; }
   Time last_success() const { return last_success_; }
   Time last_answer() const { return last_answer_; }  // a success, or a refusal

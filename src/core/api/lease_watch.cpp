@@ -24,7 +24,9 @@ Time LeaseWatch::next_read(bool holding) const {
   if (holding) return never;
   // In an outage a standby polls as seldom, and as irregularly, as client-go's does.
   const bool is_away = is_silence(calls_.last_outcome());
-  const Time poll = last_read_ + timings_.retry_period + (is_away && paces_like_stock_ ? jitter_ : 0s);
+  Time poll = last_read_ + timings_.retry_period;
+  if (paces_like_stock_)
+    poll = std::max(poll + (is_away ? jitter_ : 0s), calls_.spare_stalled_server_until());
   // An open watch outlives a lost permission, so only a read can tell that the permission is back.
   const bool trusts_watch = watching() && !is_refusal(calls_.last_outcome());
   return trusts_watch ? std::max(poll, watch_heard_ + timings_.retry_period * 3 / 2) : poll;

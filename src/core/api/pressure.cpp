@@ -113,7 +113,8 @@ void Pressure::probe_for_outage(Step& step) {
   const Duration soon = std::min(settings_.probe_interval, 2 * settings_.timings.retry_period);
   const bool calm = probes_.calm() && !suspect_ && probe_calls_.silent_since() == never;
   const Duration interval = calm ? settings_.probe_interval : soon;
-  if (!step.due_or_wake(std::max(probe_sent_ + interval, probe_calls_.retry_after())) ||
+  if (!step.due_or_wake(std::max(
+          {probe_sent_ + interval, probe_calls_.retry_after(), probe_calls_.spare_stalled_server_until()})) ||
       is_probed_by_controller(step, probe_sent_))
     return;
   probe_sent_ = step.now;

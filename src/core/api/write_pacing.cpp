@@ -57,6 +57,8 @@ Time WritePacing::next_renewal_attempt(Step& step, Time renewed_at, Time deadlin
     const Duration lag = period / 16;
     const bool eager = is_refused && attempted_at_ < deadline + 1min && !settings_.policy().paces_like_stock;
     interval = eager ? shortest_interval() : keeps_step ? std::min(in_step + lag, period) : period + jitter_;
+    if (settings_.policy().paces_like_stock)
+      interval = std::max(interval, calls_.spare_stalled_server_until() - attempted_at_);
   }
   return std::max(reply_awaited_until_, after_last_attempt(interval));
 }

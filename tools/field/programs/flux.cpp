@@ -128,6 +128,7 @@ const Listed source_controller({
     .readiness = {{9440, "/readyz"}},
     .metrics_port = 8080,
     .serves = {9090, "/"},
+    .only_leader_serves = true,
     .rules = R"(
 - {apiGroups: [source.toolkit.fluxcd.io], resources: ["*"], verbs: ["*"]}
 - {apiGroups: ["", coordination.k8s.io, events.k8s.io], resources: [configmaps, events, leases], verbs: ["*"]}
