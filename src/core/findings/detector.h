@@ -31,6 +31,8 @@ class Detector {
   // Each comes after the Observations have had it.
   virtual void on(Step& /*step*/, const Event& /*event*/) {}
   virtual void on_note(Step& /*step*/, const WatchNote& /*note*/, const Collection& /*collection*/) {}
+  // Also one about what the process does not watch. The Observations have had its whole batch.
+  virtual void on_any_note(Step& /*step*/, const WatchNote& /*note*/) {}
 
   // In every step. A finding stands for as long as it is given.
   virtual std::optional<Finding> advance(Step& step) = 0;

@@ -84,6 +84,10 @@ void Findings::on(Step& step, const Event& event) {
       if (collection == nullptr) continue;
       for (const auto& [kind, detector] : detectors) detector->on_note(step, note, *collection);
     }
+    for (const auto& note : notes->watches) {
+      if (note.at <= context_.last_process_ended) continue;
+      for (const auto& [kind, detector] : detectors) detector->on_any_note(step, note);
+    }
   }
   for (const auto& [kind, detector] : detectors) detector->on(step, event);
 }

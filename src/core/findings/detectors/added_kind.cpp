@@ -20,13 +20,6 @@ class AddedKind final : public Detector {
   using Detector::Detector;
 
   void on(Step& step, const Event& event) override {
-    if (const auto* notes = std::get_if<RelayNotes>(&event)) {
-      for (const auto& note : notes->watches) {
-        const bool is_served = note.kind == WatchNote::Kind::listed || note.kind == WatchNote::Kind::opened;
-        if (is_served && note.at > seen_.context.last_process_ended && note.collection.starts_with("/apis"))
-          on_served(step.now, note);
-      }
-    }
     const auto* seen = std::get_if<CollectionSeen>(&event);
     if (seen == nullptr || seen->id != look_) return;
     look_ = 0;
@@ -79,14 +72,16 @@ class AddedKind final : public Detector {
     bool is_confirmed = false;  // Nothing more has been added for --stuck-after.
   };
 
-  void on_served(Time now, const WatchNote& note) {
+  void on_any_note(Step& step, const WatchNote& note) override {
+    const bool is_served = note.kind == WatchNote::Kind::listed || note.kind == WatchNote::Kind::opened;
+    if (!is_served || !note.collection.starts_with("/apis")) return;
     const auto path = note.collection.substr(0, note.collection.find('?'));
     if (path == "/apis") {  // Aggregated discovery has every group's resources.
-      for (auto& [name, document] : open_) document = {stopwatch_.mark(now)};
+      for (auto& [name, document] : open_) document = {stopwatch_.mark(step.now)};
     } else if (note.is_discovery) {
       const bool has_room = open_.contains(path) || open_.size() + complete_.size() < most_documents;
       if (std::ranges::count(path, '/') == 3 && !complete_.contains(path) && has_room)
-        open_[path] = {stopwatch_.mark(now)};
+        open_[path] = {stopwatch_.mark(step.now)};
     } else if (const auto resource = group_of(path) + path.substr(path.rfind('/') + 1);
                used_.size() < Collections::most && used_.insert(resource).second) {
       for (auto& [name, document] : open_) {

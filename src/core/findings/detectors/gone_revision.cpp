@@ -9,14 +9,7 @@ class GoneRevision final : public Detector {
  public:
   using Detector::Detector;
 
-  void on(Step& step, const Event& event) override {
-    neglect_.on(step, event);
-    const auto* notes = std::get_if<RelayNotes>(&event);
-    if (notes == nullptr) return;
-    for (const auto& note : notes->watches) {
-      if (note.at > seen_.context.last_process_ended) judge(step, note);
-    }
-  }
+  void on(Step& step, const Event& event) override { neglect_.on(step, event); }
 
   std::optional<Finding> advance(Step& step) override {
     auto finding = neglect_.advance(step, [](const auto&) { return false; });
@@ -34,7 +27,7 @@ class GoneRevision final : public Detector {
     std::uint64_t count = 0;
   };
 
-  void judge(Step& step, const WatchNote& note) {
+  void on_any_note(Step& step, const WatchNote& note) override {
     constexpr std::uint64_t fewest_refusals = 3;
     auto found = refused_.find(note.collection);
     const bool has_moved_on =

@@ -14,11 +14,6 @@ class GrantedApi final : public Detector {
   using Detector::Detector;
 
   void on(Step& step, const Event& event) override {
-    if (const auto* notes = std::get_if<RelayNotes>(&event)) {
-      for (const auto& note : notes->watches) {
-        if (note.at > seen_.context.last_process_ended) on_call(step.now, note);
-      }
-    }
     const auto* seen = std::get_if<CollectionSeen>(&event);
     if (seen == nullptr || seen->id != look_) return;
     look_ = 0;
@@ -71,7 +66,7 @@ class GrantedApi final : public Detector {
     bool is_confirmed = false;
   };
 
-  void on_call(Time now, const WatchNote& note) {
+  void on_any_note(Step& step, const WatchNote& note) override {
     const auto what = note.is_discovery ? Look::For::document
                       : note.is_watch   ? Look::For::watch
                                         : Look::For::revision;
@@ -97,7 +92,7 @@ class GrantedApi final : public Detector {
                std::max({settings_.stuck_after, refusal.patience, back_off,
                          was_watched || note.by_informer ? informers_patience : 0s}),
                false,
-               stopwatch_.mark(now)};
+               stopwatch_.mark(step.now)};
   }
 
   // It knows of an API once it is served anything of it, or reads the list of groups that now has it.
