@@ -4,10 +4,15 @@
 
 namespace leasekeeper {
 
-// The collections that a process no longer hears of. That counts against it only once its time to mend it is
-// up, and the keeper has seen for itself that the collection is still served.
-class Neglect {
+// A detector of collections that a process no longer hears of. That counts against it only once its time to
+// mend it is up, and the keeper has seen for itself that the collection is still served.
+class Neglect : public Detector {
  public:
+  using Detector::Detector;
+
+  void on(Step& step, const Event& event) final;
+
+ protected:
   struct Case {
     Stopwatch::Mark mark;
     Duration patience{};
@@ -21,19 +26,14 @@ class Neglect {
     bool changed = false;
     std::optional<std::size_t> digest;
   };
-  using Cases = std::map<std::string, Case>;
-
-  explicit Neglect(const Observations& seen) : seen_(seen) {}
 
   void open(const std::string& collection, const Case& facts);
-  void on(Step& step, const Event& event);
   // The first case that holds, as a finding with no words yet. Those that `is_excused` are left as they are.
-  std::optional<Finding> advance(Step& step, const std::function<bool(const std::string&)>& is_excused);
+  std::optional<Finding> first_case(Step& step, const std::function<bool(const std::string&)>& is_excused);
 
-  Cases cases;
+  std::map<std::string, Case> cases_;
 
  private:
-  const Observations& seen_;
   CallId look_ = 0;  // one at a time
   std::string looked_at_;
 };

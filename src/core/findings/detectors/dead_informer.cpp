@@ -12,14 +12,12 @@ using Note = WatchNote::Kind;
 constexpr std::uint64_t bytes_for_more_patience = 4 << 10;
 constexpr std::uint64_t most_patience = 12;
 
-class DeadInformer final : public Detector {
+class DeadInformer final : public Neglect {
  public:
-  using Detector::Detector;
-
-  void on(Step& step, const Event& event) override { neglect_.on(step, event); }
+  using Neglect::Neglect;
 
   void on_note(Step& step, const WatchNote& note, const Collection& collection) override {
-    if (note.begins()) neglect_.cases.erase(note.collection);
+    if (note.begins()) cases_.erase(note.collection);
     // A short-lived informer that is stopped on purpose during its back-off would look dead.
     if (!note.ends() || !note.is_watch || !collection.calls.empty() ||
         !seen_.collections.is_lasting(collection, note.at))
@@ -31,11 +29,11 @@ class DeadInformer final : public Detector {
     if (!was_cut) return;
     const auto factor =
         note.by_informer ? 1 : std::min(1 + note.bytes / bytes_for_more_patience, most_patience);
-    neglect_.open(note.collection, {stopwatch_.mark(step.now),
-                                    std::max(seen_.collections.patience(collection),
-                                             settings_.stuck_after * static_cast<int>(factor)),
-                                    note.by_informer ? Certainty::proof : Certainty::suspicion,
-                                    std::min(collection.blind_since, note.at)});
+    open(note.collection,
+         {stopwatch_.mark(step.now),
+          std::max(seen_.collections.patience(collection), settings_.stuck_after * static_cast<int>(factor)),
+          note.by_informer ? Certainty::proof : Certainty::suspicion,
+          std::min(collection.blind_since, note.at)});
   }
 
   // What it began as the leader, it is right to do without once that term is over.
@@ -45,10 +43,10 @@ class DeadInformer final : public Detector {
       return found == seen_.collections.all().end() || found->second.wanted_since >= time;
     };
     if (const auto& past = seen_.campaigns.won_again)
-      std::erase_if(neglect_.cases, [&](const auto& one) { return began_after(one.first, past->won_at); });
-    if (neglect_.cases.empty()) return std::nullopt;
+      std::erase_if(cases_, [&](const auto& one) { return began_after(one.first, past->won_at); });
+    if (cases_.empty()) return std::nullopt;
 
-    auto finding = neglect_.advance(
+    auto finding = first_case(
         step, [&, lost = seen_.campaigns.lost_term()](const auto& name) { return began_after(name, lost); });
     if (finding) {
       finding->evidence = "it has not watched " + describe_collection(finding->subject) + " for " +
@@ -56,9 +54,6 @@ class DeadInformer final : public Detector {
     }
     return finding;
   }
-
- private:
-  Neglect neglect_{seen_};
 };
 
 }  // namespace

@@ -5,14 +5,12 @@
 namespace leasekeeper {
 namespace {
 
-class GoneRevision final : public Detector {
+class GoneRevision final : public Neglect {
  public:
-  using Detector::Detector;
-
-  void on(Step& step, const Event& event) override { neglect_.on(step, event); }
+  using Neglect::Neglect;
 
   std::optional<Finding> advance(Step& step) override {
-    auto finding = neglect_.advance(step, [](const auto&) { return false; });
+    auto finding = first_case(step, [](const auto&) { return false; });
     if (!finding) return std::nullopt;
     finding->evidence = "it has asked " + std::to_string(refused_[finding->subject].count) + " times in " +
                         format_since(finding->since, step.now) + " for a revision of " +
@@ -35,20 +33,19 @@ class GoneRevision final : public Detector {
     if (found != refused_.end() && has_moved_on &&
         (note.position != found->second.position || note.kind == WatchNote::Kind::listed)) {
       refused_.erase(found);
-      neglect_.cases.erase(note.collection);
+      cases_.erase(note.collection);
     }
     if (!note.ends() || !note.is_gone || note.position == 0 || refused_.size() >= Collections::most) return;
 
     auto& refusals = refused_.try_emplace(note.collection, Refusals{note.position, stopwatch_.mark(step.now)})
                          .first->second;
-    if (++refusals.count >= fewest_refusals && !neglect_.cases.contains(note.collection) &&
+    if (++refusals.count >= fewest_refusals && !cases_.contains(note.collection) &&
         stopwatch_.has_run(step, refusals.first, settings_.stuck_after))
-      neglect_.open(note.collection, {refusals.first, settings_.stuck_after, Certainty::proof,
-                                      refusals.first.time, note.version});
+      open(note.collection,
+           {refusals.first, settings_.stuck_after, Certainty::proof, refusals.first.time, note.version});
   }
 
   std::map<std::string, Refusals> refused_;  // by collection
-  Neglect neglect_{seen_};
 };
 
 }  // namespace

@@ -5,20 +5,18 @@
 namespace leasekeeper {
 namespace {
 
-class MissingComponent final : public Detector {
+class MissingComponent final : public Neglect {
  public:
-  using Detector::Detector;
-
-  void on(Step& step, const Event& event) override { neglect_.on(step, event); }
+  using Neglect::Neglect;
 
   void on_note(Step& /*step*/, const WatchNote& note, const Collection& /*collection*/) override {
-    if (note.begins()) neglect_.cases.erase(note.collection);
+    if (note.begins()) cases_.erase(note.collection);
   }
 
   std::optional<Finding> advance(Step& step) override {
     if (const auto& past = seen_.campaigns.won_again) on_won_again(step.now, *past);
-    if (neglect_.cases.empty() || seen_.campaigns.lost_term() != never) return std::nullopt;
-    auto finding = neglect_.advance(step, [](const auto&) { return false; });
+    if (cases_.empty() || seen_.campaigns.lost_term() != never) return std::nullopt;
+    auto finding = first_case(step, [](const auto&) { return false; });
     if (finding) {
       finding->evidence = "it won its Lease again " + format_since(finding->since, step.now) +
                           " ago, and does not watch " + describe_collection(finding->subject) +
@@ -33,17 +31,15 @@ class MissingComponent final : public Detector {
     const Time started_by =
         past.won_at + std::clamp<Duration>((past.renewed_at - past.won_at) / 2, 1s, longest_start);
     const bool is_proof = !past.another_led || now - past.renewed_at <= settings_.stuck_after;
-    if (!is_proof) neglect_.cases.clear();
+    if (!is_proof) cases_.clear();
     for (const auto& [name, collection] : seen_.collections.all()) {
       const bool began_with_term =
           past.won_at <= collection.wanted_since && collection.wanted_since <= started_by;
       if (!began_with_term || !collection.calls.empty() || collection.left_at < past.renewed_at) continue;
-      neglect_.open(name, {stopwatch_.mark(now), seen_.collections.patience(collection),
-                           is_proof ? Certainty::proof : Certainty::suspicion});
+      open(name, {stopwatch_.mark(now), seen_.collections.patience(collection),
+                  is_proof ? Certainty::proof : Certainty::suspicion});
     }
   }
-
-  Neglect neglect_{seen_};
 };
 
 }  // namespace
