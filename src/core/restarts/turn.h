@@ -31,9 +31,9 @@ class Turn {
   bool names_us() const { return !claim_.empty() && seen_.name == claim_; }
 
   const Settings& settings_;
-  const std::unique_ptr<TurnStore> store_ = TurnStore::of(settings_);
+  const TurnStore store_{settings_};
   LeaseName lease_;
-  SideCall call_{lease_, settings_.timings, store_->has_own_lease() ? Target::restart_lock : Target::lease};
+  SideCall call_{lease_, settings_.timings, store_.has_own_lease() ? Target::restart_lock : Target::lease};
   Need need_ = Need::none;
 
   std::optional<LeaseRecord> record_;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "core/settings.h"
 #include "core/step.h"
 
@@ -20,18 +18,19 @@ class TurnStore {
 
   // Always-on mode has a Lease for it, <lease>-restart. Proxy mode has no permission but the controller's, so
   // there it is an annotation on a Lease that the replicas all campaign for.
-  static std::unique_ptr<TurnStore> of(const Settings& settings);
-  virtual ~TurnStore() = default;
+  explicit TurnStore(const Settings& settings) : settings_(settings) {}
 
   // Then it is created if need be, and a turn is renewed until the new process is ready.
-  virtual bool has_own_lease() const = 0;
-  virtual Duration length() const = 0;  // of a turn, which is enough for a whole restart
-  virtual Duration spread() const = 0;  // over which replicas scatter if they cannot take turns
+  bool has_own_lease() const { return settings_.policy().rolling_restarts; }
+  Duration length() const;  // of a turn, which is enough for a whole restart
+  Duration spread() const;  // over which replicas scatter if they cannot take turns
 
-  virtual Claim read(const Step& step, const LeaseRecord& record) const = 0;
+  Claim read(const Step& step, const LeaseRecord& record) const;
   // An empty `claim` frees the turn.
-  virtual LeaseWrite write(const Step& step, const std::optional<LeaseRecord>& base,
-                           const std::string& claim) const = 0;
+  LeaseWrite write(const Step& step, const std::optional<LeaseRecord>& base, const std::string& claim) const;
+
+ private:
+  const Settings& settings_;
 };
 
 }  // namespace leasekeeper
