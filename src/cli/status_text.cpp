@@ -57,6 +57,8 @@ std::string restarts(const NamedLease& lease) {
                         lease.container_restarts);
 }
 
+std::string paragraph(const Cell& cell) { return "\n" + paint(cell) + "\n"; }
+
 Json last_request(const LeaseRecord& lease) {
   return Json::parse(lease.annotation_value(annotation::requested));
 }
@@ -65,10 +67,9 @@ std::string describe_last_request(const LeaseRecord& lease) {
   const Json request = last_request(lease);
   if (!request) return "";
   const auto reason = request["reason"].text();
-  return "\n" +
-         paint({fmt::format("Last request: {}, by {}, {}{}", request["request"].text(), request["by"].text(),
-                            age_cell(request["time"].text()).text, reason.empty() ? "" : ": " + reason)}) +
-         "\n";
+  return paragraph(
+      {fmt::format("Last request: {}, by {}, {}{}", request["request"].text(), request["by"].text(),
+                   age_cell(request["time"].text()).text, reason.empty() ? "" : ": " + reason)});
 }
 
 std::string mode(const NamedLease& named) {
@@ -78,16 +79,14 @@ std::string mode(const NamedLease& named) {
 
 std::string describe_keeping(const NamedLease& named) {
   if (!named.watched_because.empty())
-    return "\n" + paint({"It is only watched, because " + named.watched_because}) + "\n";
+    return paragraph({"It is only watched, because " + named.watched_because});
   const auto why = reported(named.record, annotation::kept_because);
   if (why.empty()) return "";
   const auto timings = timings_of(named.record);
-  return "\n" +
-         paint({fmt::format(
-             "It is kept, because {}; it lasts {}, with a renew deadline of {} and a retry period of {}", why,
-             format_duration(timings.lease_duration), format_duration(timings.renew_deadline),
-             format_duration(timings.retry_period))}) +
-         "\n";
+  return paragraph({fmt::format(
+      "It is kept, because {}; it lasts {}, with a renew deadline of {} and a retry period of {}", why,
+      format_duration(timings.lease_duration), format_duration(timings.renew_deadline),
+      format_duration(timings.retry_period))});
 }
 
 std::string keeping_json(const NamedLease& named) {
@@ -100,13 +99,13 @@ std::string keeping_json(const NamedLease& named) {
                      why.empty()                     ? "null"
                      : named.watched_because.empty() ? R"("kept")"
                                                      : R"("watched")",
-                     reason.empty() ? "null" : json_quote(reason), why.empty() ? "null" : json_quote(why),
+                     json_or_null(reason), json_or_null(why),
                      timings ? fmt::format("{:.3f}", to_seconds(timings->renew_deadline)) : "null",
                      timings ? fmt::format("{:.3f}", to_seconds(timings->retry_period)) : "null");
 }
 
 std::string describe_finding(const std::optional<FindingNote>& note) {
-  return note ? "\n" + paint({"Last finding: " + describe(*note), Colour::yellow}) + "\n" : "";
+  return note ? paragraph({"Last finding: " + describe(*note), Colour::yellow}) : "";
 }
 
 std::string lease_table(const std::vector<NamedLease>& leases) {
@@ -248,11 +247,9 @@ std::string as_table(const Status& status) {
   if (!status.of_one_lease || status.leases.empty()) return text;
   const auto& lease = status.leases.at(0).record;
   if (blocks_standbys(lease, timings_of(lease))) {
-    text += "\n" +
-            paint({describe_long_lease(lease) + "; " +
-                       long_lease_remedy(status.leases.at(0).name, timings_of(lease)),
-                   Colour::red}) +
-            "\n";
+    text += paragraph(
+        {describe_long_lease(lease) + "; " + long_lease_remedy(status.leases.at(0).name, timings_of(lease)),
+         Colour::red});
   }
   return text + describe_keeping(status.leases.at(0)) + describe_finding(recent_finding(lease.annotations)) +
          describe_last_request(lease) + interruption_table(lease) + "\n" + event_table(status);
