@@ -22,7 +22,6 @@ class Request {
 
   Request(const Arguments& arguments, const std::string& kind);  // reads the Lease
 
-  const std::string& lease_name() const { return name_; }
   const LeaseRecord& lease() const { return lease_; }  // as last seen
 
   void require_leasekeeper() const;

@@ -20,9 +20,9 @@ namespace {
 constexpr std::size_t most_objects = 10'000;
 
 // Enough to tell a document's kind and the webhooks that it names.
-constexpr std::array<std::string_view, 13> outline_keys{
-    "apiVersion", "kind",     "metadata",     "name",    "namespace",          "items", "spec", "conversion",
-    "webhook",    "webhooks", "clientConfig", "service", "webhookClientConfig"};
+constexpr std::array<std::string_view, 12> outline_keys{
+    "apiVersion", "kind",       "metadata", "name",     "namespace",    "items",
+    "spec",       "conversion", "webhook",  "webhooks", "clientConfig", "service"};
 
 // JSON has no separator that every reader takes, so an object that gains company becomes a List with this
 // mark.
@@ -53,7 +53,6 @@ void collect_webhooks(const Node& object, std::vector<Webhook>& webhooks) {
     for (const auto& webhook : object["webhooks"].items()) collect(webhook["clientConfig"]);
   } else if (kind == "CustomResourceDefinition") {
     collect(object["spec"]["conversion"]["webhook"]["clientConfig"]);
-    collect(object["spec"]["conversion"]["webhookClientConfig"]);
   } else if (kind == "APIService") {
     collect(object["spec"]);
   }
