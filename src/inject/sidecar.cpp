@@ -29,7 +29,7 @@ constexpr auto account_volume_text = "{medium: Memory, sizeLimit: 8Mi}";
 // The hook holds the controller's container back until the shim has been copied. With a startup probe
 // instead, a kubelet 1.35 that has restarted may never restart that container.
 constexpr auto container_text = R"(
-name: leasekeeper
+name: @NAME@
 image:
 imagePullPolicy: IfNotPresent
 restartPolicy: Always
@@ -41,10 +41,10 @@ env:
 - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
 - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
 ports:
-- {name: leasekeeper}
-lifecycle: {postStart: {exec: {command: [/leasekeeper, probe, --wait=1m]}}}
-livenessProbe: {httpGet: {path: /healthz}, timeoutSeconds: 5}
-readinessProbe: {httpGet: {path: /readyz}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 2}
+- {name: @NAME@, containerPort: @PORT@}
+lifecycle: {postStart: {exec: {command: [/leasekeeper, probe, --wait=1m, --url=http://127.0.0.1:@PORT@/healthz]}}}
+livenessProbe: {httpGet: {path: /healthz, port: @PORT@}, timeoutSeconds: 5}
+readinessProbe: {httpGet: {path: /readyz, port: @PORT@}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 2}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext:
   allowPrivilegeEscalation: false
@@ -301,24 +301,16 @@ std::string user_of_port(const Node& workload, long port) {
 }
 
 long add_sidecar(Target& target) {
-  Node sidecar = yaml::read_yaml(container_text);
-  sidecar.set("image", Node::string(target.settings.text("image", default_image)));
-  fit_resources(sidecar, target.pod_spec(), target.settings);
-
-  sidecar.set("name", Node::string(target.name));
   const auto port = listen_port(target.settings);
   if (const auto user = user_of_port(target.workload, port); !user.empty())
     throw Refusal(fmt::format("the container {} has port {} already: give --listen :PORT", user, port));
-  sidecar.at("ports").children.front().set("name", Node::string(target.name));
-  sidecar.at("ports").children.front().set("containerPort", Node::number(port));
-  sidecar.at("lifecycle")
-      .at("postStart")
-      .at("exec")
-      .at("command")
-      .append(Node::string(fmt::format("--url=http://127.0.0.1:{}/healthz", port)));
-  for (const auto* probe : {"livenessProbe", "readinessProbe"}) {
-    sidecar.at(probe).at("httpGet").set("port", Node::number(port));
-  }
+
+  std::string text = container_text;
+  RE2::GlobalReplace(&text, "@NAME@", target.name);
+  RE2::GlobalReplace(&text, "@PORT@", std::to_string(port));
+  Node sidecar = yaml::read_yaml(text);
+  sidecar.set("image", Node::string(target.settings.text("image", default_image)));
+  fit_resources(sidecar, target.pod_spec(), target.settings);
   if (target.pod_spec()["hostNetwork"].is_true()) {
     target.notice(
         fmt::format("with hostNetwork the keeper takes port {} of the node; --listen moves it", port));
