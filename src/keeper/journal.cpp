@@ -4,44 +4,6 @@
 
 namespace leasekeeper::keeper {
 
-bool is_warning(Decision::Kind kind) {
-  using Kind = Decision::Kind;
-  switch (kind) {
-    case Kind::deposed:
-    case Kind::crashed:
-    case Kind::crash_loop:
-    case Kind::blocked:
-    case Kind::unprotected:
-    case Kind::paused:
-    case Kind::killed:
-    case Kind::stuck:
-    case Kind::suspected:
-    case Kind::relisting:
-    case Kind::holding:
-    case Kind::braking:
-    case Kind::watch_ended:
-    case Kind::yielded:
-    case Kind::evicting:
-    case Kind::waiting:
-    case Kind::keeper_failed:
-    case Kind::misconfigured: return true;
-    case Kind::observed:
-    case Kind::watching:
-    case Kind::keeping:
-    case Kind::elected:
-    case Kind::released:
-    case Kind::following:
-    case Kind::started:
-    case Kind::exited:
-    case Kind::resumed:
-    case Kind::stopping:
-    case Kind::stretched:
-    case Kind::shrunk:
-    case Kind::pressure_changed: return false;
-  }
-  return false;
-}
-
 void Journal::record(Decision decision) {
   if (!decision.lease.name.empty() && decision.reason.find(decision.lease.text()) == std::string::npos)
     decision.reason += " (" + decision.lease.text() + ")";

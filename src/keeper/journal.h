@@ -24,6 +24,4 @@ class Journal {
   std::deque<Entry> recent_;
 };
 
-bool is_warning(Decision::Kind kind);
-
 }  // namespace leasekeeper::keeper

@@ -52,7 +52,7 @@ TEST_CASE("reference: routes") {
 
 TEST_CASE("reference: decisions") {
   CHECK(first_column("Decisions") ==
-        in_source("src/core/reporting/names.cpp", R"re(Kind::\w+: return "(\w+)")re"));
+        in_source("src/core/reporting/names.cpp", R"re(Kind::\w+: return \{"(\w+)")re"));
 }
 
 TEST_CASE("reference: annotations") {

@@ -50,5 +50,6 @@ struct Decision {
   std::optional<Interruption> interruption;  // that it ends
 };
 std::string_view name(Decision::Kind kind);
+bool is_warning(Decision::Kind kind);
 
 }  // namespace leasekeeper

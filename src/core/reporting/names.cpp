@@ -2,9 +2,9 @@
 
 #include "core/api/pressure.h"
 #include "core/findings/finding.h"
+#include "core/reporting/decision.h"
 #include "core/reporting/problem.h"
 #include "core/settings.h"
-#include "core/step.h"
 
 namespace leasekeeper {
 
@@ -79,42 +79,55 @@ std::string_view name(Problem::Reason reason) {
   return "";
 }
 
-std::string_view name(Decision::Kind kind) {
+namespace {
+
+struct Heading {
+  std::string_view name;
+  enum class Type { normal, warning } type;
+};
+
+Heading heading_of(Decision::Kind kind) {
   using Kind = Decision::Kind;
+  using enum Heading::Type;
   switch (kind) {
-    case Kind::elected: return "Elected";
-    case Kind::deposed: return "Deposed";
-    case Kind::released: return "Released";
-    case Kind::following: return "Following";
-    case Kind::started: return "Started";
-    case Kind::exited:
-    case Kind::crashed: return "Exited";
-    case Kind::crash_loop: return "CrashLoop";
-    case Kind::paused: return "Paused";
-    case Kind::resumed: return "Resumed";
-    case Kind::stopping: return "Stopping";
-    case Kind::killed: return "Killed";
-    case Kind::stuck: return "Stuck";
-    case Kind::suspected: return "Suspected";
-    case Kind::relisting: return "Relisting";
-    case Kind::holding: return "Holding";
-    case Kind::braking: return "Braking";
-    case Kind::watch_ended: return "WatchEnded";
-    case Kind::yielded: return "Yielded";
-    case Kind::evicting: return "Evicting";
-    case Kind::stretched: return "Stretched";
-    case Kind::shrunk: return "Shrunk";
-    case Kind::pressure_changed: return "PressureChanged";
-    case Kind::waiting: return "Waiting";
-    case Kind::blocked: return "Blocked";
-    case Kind::unprotected: return "Unprotected";
-    case Kind::observed: return "Observed";
-    case Kind::watching: return "Watching";
-    case Kind::keeping: return "Keeping";
-    case Kind::misconfigured: return "Misconfigured";
-    case Kind::keeper_failed: return "KeeperFailed";
+    case Kind::elected: return {"Elected", normal};
+    case Kind::deposed: return {"Deposed", warning};
+    case Kind::released: return {"Released", normal};
+    case Kind::following: return {"Following", normal};
+    case Kind::started: return {"Started", normal};
+    case Kind::exited: return {"Exited", normal};
+    case Kind::crashed: return {"Exited", warning};
+    case Kind::crash_loop: return {"CrashLoop", warning};
+    case Kind::paused: return {"Paused", warning};
+    case Kind::resumed: return {"Resumed", normal};
+    case Kind::stopping: return {"Stopping", normal};
+    case Kind::killed: return {"Killed", warning};
+    case Kind::stuck: return {"Stuck", warning};
+    case Kind::suspected: return {"Suspected", warning};
+    case Kind::relisting: return {"Relisting", warning};
+    case Kind::holding: return {"Holding", warning};
+    case Kind::braking: return {"Braking", warning};
+    case Kind::watch_ended: return {"WatchEnded", warning};
+    case Kind::yielded: return {"Yielded", warning};
+    case Kind::evicting: return {"Evicting", warning};
+    case Kind::stretched: return {"Stretched", normal};
+    case Kind::shrunk: return {"Shrunk", normal};
+    case Kind::pressure_changed: return {"PressureChanged", normal};
+    case Kind::waiting: return {"Waiting", warning};
+    case Kind::blocked: return {"Blocked", warning};
+    case Kind::unprotected: return {"Unprotected", warning};
+    case Kind::observed: return {"Observed", normal};
+    case Kind::watching: return {"Watching", normal};
+    case Kind::keeping: return {"Keeping", normal};
+    case Kind::misconfigured: return {"Misconfigured", warning};
+    case Kind::keeper_failed: return {"KeeperFailed", warning};
   }
-  return "";
+  return {};
 }
+
+}  // namespace
+
+std::string_view name(Decision::Kind kind) { return heading_of(kind).name; }
+bool is_warning(Decision::Kind kind) { return heading_of(kind).type == Heading::Type::warning; }
 
 }  // namespace leasekeeper
