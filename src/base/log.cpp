@@ -49,7 +49,6 @@ std::atomic<bool> used = false;
 Output& output() {
   static Output* const instance = [] {
     auto* created = new Output;
-    created->logger->set_level(spdlog::level::debug);
     created->logger->set_pattern("%v");
     return created;
   }();

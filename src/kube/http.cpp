@@ -361,8 +361,6 @@ HttpClient::HttpClient(Loop& loop) : loop_(loop), pool_(std::make_shared<Pool>()
   [[maybe_unused]] static const CURLcode once = curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-HttpClient::~HttpClient() = default;
-
 CallHandle HttpClient::send(HttpRequest request, std::function<void(HttpResponse)> on_done) {
   auto& idle = pool_->idle;
   if (request.fresh_connection) idle.clear();

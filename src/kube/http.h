@@ -65,7 +65,6 @@ using CallHandle = std::shared_ptr<Call>;
 class HttpClient {
  public:
   explicit HttpClient(Loop& loop);
-  ~HttpClient();
 
   [[nodiscard]] CallHandle send(HttpRequest request, std::function<void(HttpResponse)> on_done);
 

@@ -64,9 +64,7 @@ CallHandle LeaseClient::write(const LeaseWrite& write, CallOptions options,
 
 CallHandle LeaseClient::annotate(const LeaseRecord& base, const Annotations& annotations, CallOptions options,
                                  std::function<void(LeaseReply)> on_done) {
-  auto call = request("PUT", "update", options);
-  call.body = encode_annotated(base, annotations);
-  return send(std::move(call), std::move(on_done));
+  return write(with_annotations(base, annotations), options, std::move(on_done));
 }
 
 CallHandle LeaseClient::watch(std::uint64_t version, CallOptions options, LeaseWatcher watcher) {

@@ -1,7 +1,5 @@
 #include "core/reporting/observer.h"
 
-#include <utility>
-
 namespace leasekeeper {
 
 void Observer::end_outage(Step& step) {

@@ -56,13 +56,12 @@ std::optional<StartReason> Restarter::advance(Step& step, const Situation& situa
 // What the keeper found by itself can be withdrawn until the last moment.
 void Restarter::choose_cause(Step& step, const Situation& situation) {
   const auto& finding = findings_.finding();
-  const auto declined = finding ? why_not(*finding, situation) : "";
-  declined_ = declined;
+  declined_ = finding ? why_not(*finding, situation) : "";
   const bool is_settled =
       cause_.reason == StartReason::requested || (is_draining() && cause_.urgency != Urgency::in_turn);
   if (has_cause() && is_settled) return;
 
-  if (!finding || !declined.empty()) {
+  if (!finding || !declined_.empty()) {
     state_ = State::idle;
   } else if (!has_cause() || finding->kind != cause_.kind) {
     state_ = State::due;

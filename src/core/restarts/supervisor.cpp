@@ -1,7 +1,5 @@
 #include "core/restarts/supervisor.h"
 
-#include <utility>
-
 #include "core/reporting/transitions.h"
 
 namespace leasekeeper {
