@@ -60,7 +60,7 @@ Time WritePacing::next_renewal_attempt(Step& step, Time renewed_at, Time deadlin
     if (settings_.policy().paces_like_stock)
       interval = std::max(interval, calls_.spare_stalled_server_until() - attempted_at_);
   }
-  return std::max(reply_awaited_until_, after_last_attempt(interval));
+  return std::max(calls_.writing() ? reply_awaited_until_ : long_ago, after_last_attempt(interval));
 }
 
 Time WritePacing::last_attempts_from(Time deadline) const {

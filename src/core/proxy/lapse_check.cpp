@@ -12,7 +12,7 @@ void LapseCheck::advance(Step& step, bool lapsed, const LeaseCalls& renewals) {
   }
   const Duration interval = std::min<Duration>(settings_.timings.lease_duration, 15s);
   read_at_ = std::min(read_at_, step.now - interval * 4 / 5);
-  const bool hangs = renewals.oldest_unanswered() < step.now - settings_.slow_latency;
+  const bool hangs = step.due_or_wake(renewals.oldest_unanswered() + settings_.slow_latency);
   if (renewals.last_outcome() == Outcome::unreachable && !hangs) {
     answered_ = false;  // a read would fare no better
     failed_dry_runs_ = 0;
