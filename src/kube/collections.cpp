@@ -1,5 +1,7 @@
 #include "kube/collections.h"
 
+#include <algorithm>
+
 #include "base/json.h"
 #include "kube/names.h"
 #include "kube/url.h"
