@@ -91,6 +91,15 @@ TEST_CASE_FIXTURE(Story, "client-go is blamed for a restart only as it ends, in 
     released = 1;
   }
   SUBCASE("long after") { works(client_go, 1, 0s, 15s); }
+  SUBCASE("as it is continued") {
+    works(client_go, 1, 0s, 10s);
+    fault(client_go, Effect::controller, 10s, 20s);
+    released = 1;
+  }
+  SUBCASE("long after it was continued") {
+    works(client_go, 1, 0s, 10s);
+    fault(client_go, Effect::controller, 10s, 18s);
+  }
   CHECK(verdict().released_by_client_go == released);
   CHECK(std::ssize(verdict().needless_restarts) == 1 - released);
 }

@@ -104,12 +104,22 @@ void judge_succession(const Tenure& ended, const Tenure& next, const Disturbance
        window});
 }
 
-// On giving up, client-go reads the Lease and releases it, whoever holds it by then.
-bool ended_by_late_release(const Tenure& ended, const std::vector<Tenure>& tenures, const Timings& timings) {
+// On giving up, client-go reads the Lease and releases it, whoever holds it by then. One that was stopped in
+// its term may do so as it is continued, before it has recorded any more work.
+bool ended_by_late_release(const Tenure& ended, const std::vector<Tenure>& tenures,
+                           const Disturbances& disturbances, const Timings& timings) {
+  const auto is_continued_then = [&](const Tenure& other) {
+    return std::ranges::any_of(disturbances, [&](const Disturbance& fault) {
+      return fault.victim == client_go && fault.effect == Effect::controller &&
+             std::chrono::abs(fault.span.from - other.span.to) <= timings.retry_period &&
+             std::chrono::abs(fault.span.to - ended.main_last) <= timings.retry_period;
+    });
+  };
   return std::any_of(tenures.begin(), tenures.end(), [&](const Tenure& other) {
+    const bool ends_then = other.span.to >= ended.span.from &&
+                           std::chrono::abs(ended.main_last - other.span.to) <= timings.renew_deadline;
     return other.replica == client_go && other.span.from < ended.span.from &&
-           other.span.to >= ended.span.from &&
-           std::chrono::abs(ended.main_last - other.span.to) <= timings.renew_deadline;
+           (ends_then || is_continued_then(other));
   });
 }
 
@@ -136,7 +146,7 @@ Verdict check(const History& history, Disturbances disturbances, const Timings& 
   // client-go's own exits are not leasekeeper's doing. Taking its Lease too soon shows as an overlap.
   for (std::size_t next = 1; next < tenures.size(); ++next) {
     if (tenures[next - 1].replica == client_go) continue;
-    if (ended_by_late_release(tenures[next - 1], tenures, timings)) {
+    if (ended_by_late_release(tenures[next - 1], tenures, disturbances, timings)) {
       ++verdict.released_by_client_go;
     } else {
       judge_succession(tenures[next - 1], tenures[next], disturbances, timings, verdict);
