@@ -1,6 +1,7 @@
 #include "keeper/keeper.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
@@ -72,6 +73,7 @@ class Keeper {
     });
     report_start();
     if (parent_.heartbeat) send_heartbeat();
+    return_free_memory();
     try {
       handle(relay_ && !options_.share.empty() ? Event(load_lease_memory(options_.share)) : Tick{});
       loop_.run();
@@ -133,6 +135,12 @@ class Keeper {
   void send_heartbeat() {
     relay_ ? relay_->relay().post(parent_.heartbeat) : parent_.heartbeat();
     heartbeat_timer_.set_after(heartbeat_interval);
+  }
+
+  // glibc would keep what the connections of the worst outage so far have freed.
+  void return_free_memory() {
+    ::malloc_trim(0);
+    trim_timer_.set_after(30s);
   }
 
   void handle(const Event& event) {
@@ -203,6 +211,7 @@ class Keeper {
   FromParent parent_;
   Loop loop_;
   Timer heartbeat_timer_{loop_, [this] { send_heartbeat(); }};
+  Timer trim_timer_{loop_, [this] { return_free_memory(); }};
   SignalWatch signals_{
       loop_, {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}, [this](int signal) { on_signal(signal); }};
   process::Reaper reaper_{loop_};
