@@ -47,12 +47,28 @@ TEST_CASE_FIXTURE(Queued, "call queue: a quick server gets two calls at once, al
   CHECK(most_at_once == 2);
 }
 
+TEST_CASE("call queue: nor does it get more after a stall that begins amid a round") {
+  for (CallId first_stalled = 2; first_stalled < 250; ++first_stalled) {
+    INFO("from call ", first_stalled);
+    Queued queued;
+    queued.latency = [&](CallId id) -> Duration {
+      const bool stalls = id == first_stalled || id == first_stalled + 1;
+      return stalls ? Time{} + 20s - queued.step.now : std::chrono::milliseconds(2 + id % 5);
+    };
+    queued.answer_all();
+    REQUIRE(queued.most_at_once == 2);
+  }
+}
+
 TEST_CASE_FIXTURE(Queued, "call queue: a slow one gets as many as it takes to renew in time") {
   SUBCASE("every call") {
     latency = [](CallId) { return 500ms; };
   }
   SUBCASE("writes, between quick reads") {
     latency = [](CallId id) { return id % 2 == 0 ? 300ms : 5ms; };
+  }
+  SUBCASE("those, from amid a round") {
+    latency = [](CallId id) { return id > 20 && id % 2 == 0 ? 300ms : 5ms; };
   }
   answer_all();
   CHECK(step.now.time_since_epoch() / 1ms < 4000);

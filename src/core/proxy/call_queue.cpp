@@ -21,6 +21,12 @@ void CallQueue::on_answer(Time now, CallId id, Outcome outcome) {
     last_latency_ = now - call.mapped();
     slower_since_ = last_latency_ <= latency_ ? never : std::min(slower_since_, now);
     latency_ = std::min(latency_, last_latency_);
+    if (last_latency_ > slowest_.latency) {
+      slowest_ = {last_latency_, now};
+    } else if (call.mapped() >= slowest_.answered_at) {
+      slowest_.total_since += last_latency_;
+      ++slowest_.calls_since;
+    }
   }
   // The server answers a later call, so one that has waited for this long may be on a dead connection.
   const Time overdue = now - last_latency_ - round_ / 2;
@@ -31,7 +37,7 @@ void CallQueue::on_answer(Time now, CallId id, Outcome outcome) {
 }
 
 // The late replies that end a stall say nothing of the next ones, so they count only as far as those are late
-// too.
+// too: either all of them, or on average, as when only writes are slow.
 void CallQueue::advance(Step& step, const Situation& situation) {
   if (!situation.main_is_unanswered && step.due_or_wake(unreachable_at_ + round_)) unreachable_at_ = never;
   const bool is_behind = situation.is_waited_for && unreachable_at_ == never;
@@ -40,7 +46,10 @@ void CallQueue::advance(Step& step, const Situation& situation) {
     latency_ = std::min(last_latency_, step.now - slower_since_);
     step.wake_at(slower_since_ + latency_ * 3 / 2 + 20ms);
   }
-  const std::size_t needed = 1 + latency_ * static_cast<int>(situation.leases) / round_;
+  if (latency_ == last_latency_) slower_since_ = never;
+  if (!is_behind) slowest_ = {};
+  const Duration mean = slowest_.total_since / std::max(slowest_.calls_since, 1);
+  const std::size_t needed = 1 + std::max(latency_, mean) * static_cast<int>(situation.leases) / round_;
   most_at_once_ = std::max(needed, is_behind ? most_at_once_ : least_at_once);
 }
 

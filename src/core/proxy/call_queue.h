@@ -29,6 +29,14 @@ class CallQueue {
  private:
   static constexpr std::size_t least_at_once = 2;
 
+  // The slowest reply while Leases have been waiting, and the calls that were sent after it and answered.
+  struct Slowest {
+    Duration latency{};
+    Time answered_at = never;
+    Duration total_since{};
+    int calls_since = 0;
+  };
+
   std::map<CallId, Time> under_way_;
   std::size_t most_at_once_ = least_at_once;
   Duration round_ = Timings().retry_period;  // Every Lease is to have its turn within it.
@@ -36,7 +44,8 @@ class CallQueue {
   bool doubts_connections_ = false;
   Duration latency_{};         // that the next call is expected to have
   Duration last_latency_{};    // which is all that it can rise to
-  Time slower_since_ = never;  // No call has been as quick as expected.
+  Time slower_since_ = never;  // No call has been as quick as is now expected.
+  Slowest slowest_;
 };
 
 }  // namespace leasekeeper
