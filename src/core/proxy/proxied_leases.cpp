@@ -184,7 +184,7 @@ Supervisor::Situation ProxiedLeases::prepare(Step& step) {
 
 // Whether a pause that can wait would now disturb no elector.
 bool ProxiedLeases::is_between_rounds(Step& step) const {
-  const Duration clearance = leases_.totals().kept.clearance();
+  const Duration clearance = leases_.totals().kept.patient_clearance();
   return std::ranges::all_of(leases_.all(), [&](const auto& one) {
     const auto& lease = one.second.lease;
     return lease.state() != State::kept || lease.term()->rounds().is_clear(step, clearance);
@@ -228,7 +228,8 @@ void ProxiedLeases::advance(Step& step, DesiredState& desired) {
   const auto& totals = leases_.totals();
   leases_.elect(step);
   const bool withheld = withholds_resume(step, desired.want == Want::pause);
-  permit_.advance(step.now, totals.kept, withheld);
+  const Time last_success = parts_.pressure.calls().last_success();
+  permit_.advance(step.now, totals.kept, withheld, last_success);
   remember(step);
   braking_.advance(step, main_renewals(step));
 
@@ -238,7 +239,7 @@ void ProxiedLeases::advance(Step& step, DesiredState& desired) {
   leases_.respond(step);
 
   // A renewal has moved the next round, and perhaps the moment for a pause with it.
-  permit_.advance(step.now, totals.kept, withheld);
+  permit_.advance(step.now, totals.kept, withheld, last_success);
   step.wake_at(permit_.granted().until);
   if (pause_awaits_gap_) is_between_rounds(step);  // for its wake-up
   desired.term = term();

@@ -22,12 +22,20 @@ class KeptLeases {
   std::size_t size() const { return deadlines_.size(); }
 
   Permit bounds() const;
-  Duration clearance() const;  // how far a pause keeps from every round
-  Time stop_time() const;      // the first deadline, or else the last moment before it that is clear
+  // The first deadline, or else the last moment before it that is clear of rounds.
+  Time stop_time(Time last_success) const;
+  // How far a pause keeps from every round: at best, and if it can wait for a gap that is sure to come.
+  Duration most_clearance() const;
+  Duration patient_clearance() const;
 
  private:
+  Duration least_clearance() const;
+  Duration clearance_between(Time from, Time to) const;
+  Time last_clear_time(Time time, Duration clearance) const;
+
   std::multiset<Time> deadlines_, backstops_, rounds_;
   std::multiset<Duration> periods_;
+  Time last_round_ = long_ago;  // of any elector
 };
 
 // The one permit of a proxied process, over all its kept Leases: it ends with the earliest of their
@@ -45,8 +53,9 @@ class ProcessPermit {
   void begin(const Term& term, std::uint64_t process);
   void end(End ending);
 
-  // Works the permit out anew. While `withheld`, a paused process stays so.
-  void advance(Time now, const KeptLeases& leases, bool withheld);
+  // Works the permit out anew. While `withheld`, a paused process stays so. `last_success` is of the main
+  // Lease's calls.
+  void advance(Time now, const KeptLeases& leases, bool withheld, Time last_success);
 
   // Whether the shim has confirmed that it holds the process to a permit that is running, and ends by
   // `deadline`.
