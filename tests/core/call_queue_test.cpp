@@ -60,6 +60,12 @@ TEST_CASE("call queue: nor does it get more after a stall that begins amid a rou
   }
 }
 
+TEST_CASE_FIXTURE(Queued, "call queue: a second stall right after the first adds only a few") {
+  latency = [](CallId id) { return id <= 2 ? 4000ms : id == 5 || id == 6 ? 3000ms : 5ms; };
+  answer_all();
+  CHECK(most_at_once <= 32);
+}
+
 TEST_CASE_FIXTURE(Queued, "call queue: a slow one gets as many as it takes to renew in time") {
   SUBCASE("every call") {
     latency = [](CallId) { return 500ms; };

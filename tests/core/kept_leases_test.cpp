@@ -32,8 +32,8 @@ class Electors {
   }
 
   Time run_until_paused(Time last_success = deadline - 8s) {
-    while (next_round() < leases.stop_time(last_success)) renew();
-    return leases.stop_time(last_success);
+    while (next_round() < leases.stop_time(last_success, last_round)) renew();
+    return leases.stop_time(last_success, last_round);
   }
 
   KeptLeases leases;
@@ -70,6 +70,29 @@ TEST_CASE("kept Leases: while calls still succeed, many electors are paused at t
   for (unsigned seed = 1; seed <= 100; ++seed) {
     INFO("seed ", seed);
     REQUIRE(Electors(256, 800ms, seed * 7919).run_until_paused(deadline - 2s) >= deadline - 100ms);
+  }
+}
+
+TEST_CASE("kept Leases: the pause does not move to a moment that has passed, nor end for a moment") {
+  KeptLeases leases;
+  for (int index = 0; index < 256; ++index)
+    leases.add({{deadline, deadline}, deadline - 300ms + index * 5ms, period});
+  ProcessPermit permit;
+  permit.begin({}, 1);
+  const Time long_before = deadline - 8s, lately = deadline - 3s;
+
+  SUBCASE("it was only slow, until the wide gap had passed") {
+    permit.advance(deadline - 1s, leases, false, lately);
+    permit.advance(deadline - 200ms, leases, false, long_before);
+    CHECK(permit.granted().until >= deadline - 200ms);
+  }
+  SUBCASE("a call succeeds just before the deadline") {
+    permit.advance(deadline - 1s, leases, false, long_before);
+    REQUIRE(permit.granted().until == deadline - 550ms);
+    permit.advance(deadline - 520ms, leases, false, long_before);
+    CHECK(permit.granted().until == deadline - 550ms);
+    permit.advance(deadline - 50ms, leases, false, deadline - 50ms);
+    CHECK(permit.granted().until == deadline - 550ms);
   }
 }
 

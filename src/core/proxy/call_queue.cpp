@@ -48,8 +48,13 @@ void CallQueue::advance(Step& step, const Situation& situation) {
   }
   if (latency_ == last_latency_) slower_since_ = never;
   if (!is_behind) slowest_ = {};
-  const Duration mean = slowest_.total_since / std::max(slowest_.calls_since, 1);
-  const std::size_t needed = 1 + std::max(latency_, mean) * static_cast<int>(situation.leases) / round_;
+  const auto for_latency = [&](Duration latency) {
+    return 1 + latency * static_cast<int>(situation.leases) / round_;
+  };
+  // The mean of a few calls may be that of another stall, so each call adds one at most.
+  const auto calls = slowest_.calls_since;
+  const auto for_mean = calls == 0 ? 0 : std::min(for_latency(slowest_.total_since / calls), calls);
+  const std::size_t needed = std::max(for_latency(latency_), for_mean);
   most_at_once_ = std::max(needed, is_behind ? most_at_once_ : least_at_once);
 }
 

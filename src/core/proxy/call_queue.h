@@ -34,7 +34,7 @@ class CallQueue {
     Duration latency{};
     Time answered_at = never;
     Duration total_since{};
-    int calls_since = 0;
+    Duration::rep calls_since = 0;
   };
 
   std::map<CallId, Time> under_way_;

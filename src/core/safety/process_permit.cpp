@@ -27,12 +27,12 @@ Permit KeptLeases::bounds() const {
 
 // While calls still succeed, the renewal may yet come in time, and a pause would be too short to end a round.
 // So none is begun sooner for the sake of a wider gap.
-Time KeptLeases::stop_time(Time last_success) const {
+Time KeptLeases::stop_time(Time last_success, Time earliest) const {
   const Time until = bounds().until;
   if (size() == 0) return until;
   const bool is_only_slow = last_success > until - 2 * *periods_.begin();
-  return last_clear_time(
-      until, is_only_slow ? least_clearance() : clearance_between(until - 2 * most_clearance(), until));
+  const Time from = std::max(earliest, until - 2 * most_clearance());
+  return last_clear_time(until, is_only_slow ? least_clearance() : clearance_between(from, until));
 }
 
 Duration KeptLeases::most_clearance() const {
@@ -80,13 +80,12 @@ void ProcessPermit::advance(Time now, const KeptLeases& leases, bool withheld, T
   if (!term_) return;
   const Permit bounds = leases.bounds();
   // Every elector begins a round as soon as it is resumed, and must have time to finish it.
-  if (bounds.until != bounds_.until)
-    too_short_ = now >= granted_.until && bounds.until < now + leases.most_clearance();
+  const bool too_short = now >= granted_.until && bounds.until < now + leases.most_clearance();
   bounds_ = bounds;
   // The guard measures from `until` to the backstop, so even a permit that grants nothing has a real time.
   if (granted_.until == long_ago) granted_.until = now;
-  const Time until =
-      withheld || too_short_ ? std::min({granted_.until, bounds.until, now}) : leases.stop_time(last_success);
+  const Time until = withheld || too_short ? std::min({granted_.until, bounds.until, now})
+                                           : leases.stop_time(last_success, std::min(granted_.until, now));
   granted_ = {until, bounds.backstop_at};
 }
 

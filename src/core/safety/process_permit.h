@@ -22,8 +22,9 @@ class KeptLeases {
   std::size_t size() const { return deadlines_.size(); }
 
   Permit bounds() const;
-  // The first deadline, or else the last moment before it that is clear of rounds.
-  Time stop_time(Time last_success) const;
+  // The first deadline, or else the last moment before it that is clear of rounds. A wider gap is taken if it
+  // ends no sooner than `earliest`.
+  Time stop_time(Time last_success, Time earliest) const;
   // How far a pause keeps from every round: at best, and if it can wait for a gap that is sure to come.
   Duration most_clearance() const;
   Duration patient_clearance() const;
@@ -73,7 +74,6 @@ class ProcessPermit {
   End ending_ = End::none;
   Permit bounds_;
   Permit granted_;
-  bool too_short_ = false;  // to resume for
 };
 
 }  // namespace leasekeeper
