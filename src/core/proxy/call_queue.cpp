@@ -41,13 +41,15 @@ void CallQueue::on_answer(Time now, CallId id, Outcome outcome) {
 void CallQueue::advance(Step& step, const Situation& situation) {
   if (!situation.main_is_unanswered && step.due_or_wake(unreachable_at_ + round_)) unreachable_at_ = never;
   const bool is_behind = situation.is_waited_for && unreachable_at_ == never;
-  if (!is_behind) slower_since_ = never;
+  if (!is_behind) {
+    slower_since_ = never;
+    slowest_ = {};
+  }
   if (latency_ < last_latency_ && step.due_or_wake(slower_since_ + latency_ * 3 / 2 + 20ms)) {
     latency_ = std::min(last_latency_, step.now - slower_since_);
     step.wake_at(slower_since_ + latency_ * 3 / 2 + 20ms);
   }
   if (latency_ == last_latency_) slower_since_ = never;
-  if (!is_behind) slowest_ = {};
   const auto for_latency = [&](Duration latency) {
     return 1 + latency * static_cast<int>(situation.leases) / round_;
   };

@@ -25,9 +25,9 @@ class KeptLeases {
   // The first deadline, or else the last moment before it that is clear of rounds. A wider gap is taken if it
   // ends no sooner than `earliest`.
   Time stop_time(Time last_success, Time earliest) const;
-  // How far a pause keeps from every round: at best, and if it can wait for a gap that is sure to come.
+  // How far a pause keeps from every round at best. It is also the shortest permit that a resume is worth.
   Duration most_clearance() const;
-  Duration patient_clearance() const;
+  Duration patient_clearance() const;  // for a pause that can wait for a gap that is sure to come
 
  private:
   Duration least_clearance() const;
