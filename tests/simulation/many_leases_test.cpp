@@ -84,6 +84,21 @@ TEST_CASE("many: replies that a stock elector would wait for bring no pause, nor
   });
 }
 
+TEST_CASE("many: the pause in a stall keeps well away from every elector's rounds") {
+  for_a_few_seeds([](Cluster& cluster) {
+    auto& leader = start_sharded(cluster, 1);
+    cluster.world.run_for(cluster.world.between(10s, 12s));
+    cluster.set_weather({.stalled = true});
+    EVENTUALLY(cluster, !leader.shim.executing(), 11s);
+    Duration nearest = 1h;
+    for (const auto& elector : leader.electors) {
+      const Duration since = cluster.world.now() - elector.round_began_at;
+      nearest = std::min({nearest, since, cluster.settings.timings.retry_period - since});
+    }
+    CHECK(nearest / 1ms >= 250);  // The gap that is sure to exist gives 10.
+  });
+}
+
 SCENARIO("many: in an outage the keeper of a standby, or of a watched controller, adds a call a minute") {
   cluster.settings.guard.mode = Mode::proxy;
   if (cluster.world.percent(50)) cluster.program = {{.names_itself = false, .exits_on_loss = false}};

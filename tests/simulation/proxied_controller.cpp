@@ -41,6 +41,7 @@ void ProxiedController::acquire() {
 
 void ProxiedController::begin_round() {
   const int round = ++state_.round;
+  round_began_at = world_.now();
   world_.after(timings_.renew_deadline, in_process([this, round] {
                  if (round != state_.round || !state_.leads) return;
                  world_.note(state_.identity, "leader election lost");

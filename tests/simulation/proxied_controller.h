@@ -40,6 +40,7 @@ class ProxiedController {
   bool releases_on_stop = false;
   int failed_resignations = 0;
   int lost_elections = 0;
+  Duration round_began_at{};  // by the world's time
 
  private:
   using Result = std::function<void(bool succeeded)>;
