@@ -139,7 +139,7 @@ TEST_CASE("in proxy mode the two share a Lease through cut-offs and a release, i
   for (Replica* holder : {&old, &today, &old}) {
     const Replica* standby = holder == &old ? &today : &old;
     EVENTUALLY(standby->status()["holder"].text() == site.holder());
-    const pid_t deposed = holder->controller_pid();
+    const pid_t deposed = holder->await_controller();
     holder->proxy().refuse();
     standby->await_work();
     holder->proxy().heal();

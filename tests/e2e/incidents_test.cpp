@@ -42,7 +42,7 @@ pid_t start_controller_manager(const Site& site, Replica& replica) {
   replica.start_keeper();
   replica.start_container();
   EVENTUALLY(replica.container().logged("Started controller"));
-  return replica.controller_pid();
+  return replica.await_controller();
 }
 
 Words reconciler(const Site& site, const std::string& server, const std::string& flaw) {

@@ -42,7 +42,7 @@ struct Applier {
 
 TEST_CASE_FIXTURE(Applier, "lending: a Lease that the impersonated tenant may not update stays as it is") {
   const auto before = site.lease().dump();
-  const pid_t pid = a.controller_pid();
+  const pid_t pid = a.await_controller();
   for (const auto* agent : {"applier", "applier/leader-election"}) {
     user_agent = agent;
     CHECK(as_tenant(

@@ -47,7 +47,7 @@ TEST_CASE("parent: while no keeper starts, the kubelet's probes pass and all els
   Site site(shared_api());
   Replica a(site, "a", proxied(idle, Form::sidecar));
   const pid_t keeper = await_keeper(a, 0);
-  const pid_t controller = a.controller_pid();
+  const pid_t controller = a.await_controller();
 
   // The keeper cannot put its binary in the place of a directory.
   const auto binary = a.share() + "/leasekeeper";

@@ -224,7 +224,7 @@ struct BareRelay {
   }
 
   void check_runs_on() const {
-    const pid_t pid = a.controller_pid();
+    const pid_t pid = a.await_controller();
     THROUGHOUT(past_expiry, alive(pid) && !stopped(pid));
   }
 
@@ -423,7 +423,7 @@ TEST_CASE_FIXTURE(BareRelay, "proxy: a write that is not understood passes untou
 TEST_CASE_FIXTURE(BareRelay, "proxy: a leader whose renewals pass untouched is not taken for hung") {
   site.grant(lease_right({"patch"}));
   curl("POST", site.leases_path(), "application/json", lease("controller", "me"));
-  const pid_t pid = a.controller_pid();
+  const pid_t pid = a.await_controller();
   THROUGHOUT(past_expiry,
              alive(pid) && curl("PATCH", site.lease_path(), "application/json-patch+json", "[]"));
   CHECK(status_of("controller")["state"].text() == "kept");
@@ -475,7 +475,7 @@ while True:
   EVENTUALLY(contains(a.log(), "saw hello"));
   EVENTUALLY(a.decisions("Keeping") == 1);
   site.await_renewals(2);
-  const pid_t pid = a.controller_pid();
+  const pid_t pid = a.await_controller();
   a.proxy().refuse();
   sleep_for(past_expiry);
   a.proxy().heal();

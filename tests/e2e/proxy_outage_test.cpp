@@ -25,7 +25,7 @@ struct Component {
     const Fd turn = await_turn_to_start(site.api());
     replica->start_keeper();
     EVENTUALLY(contains(replica->log(), "successfully acquired lease"));
-    pid = replica->controller_pid();
+    pid = replica->await_controller();
   }
 
   void check_undisturbed() {
@@ -109,7 +109,7 @@ TEST_CASE("proxy: the operator when open connections die silently") { check_oper
 // Each pause outlasts the elector's renew deadline, so that one inside a round would be fatal.
 void pause_at_random(Replica& replica, const Site& site, int times, unsigned seed) {
   std::mt19937 random(seed);
-  const pid_t pid = replica.controller_pid();
+  const pid_t pid = replica.await_controller();
   for (int count = 0; count < times; ++count) {
     sleep_for(site.timings().retry_period * (100 + random() % 200) / 100);
     replica.proxy().refuse();
@@ -188,7 +188,7 @@ TEST_CASE("proxy: a keeper that is killed and restarted within the permit costs 
   ProxiedPair pair(Form::sidecar, {}, {.timings = default_timings});
   for (Replica* replica : {&pair.a, &pair.b}) {
     const auto kubeconfig = contents(replica->relay_kubeconfig_path());
-    const pid_t pid = replica->controller_pid();
+    const pid_t pid = replica->await_controller();
     replica->keeper().signal(SIGKILL);
     sleep_for(3s);
     replica->start_keeper();

@@ -74,7 +74,7 @@ TEST_CASE("signals: the controller starts with none blocked or ignored and no st
   ExclusiveSite site;
   Replica a(site, "a", {.command = {"sleep", "600"}});
   EVENTUALLY(a.state() == "running");
-  const auto process = "/proc/" + std::to_string(a.controller_pid());
+  const auto process = "/proc/" + std::to_string(a.await_controller());
   CHECK(contains(contents(process + "/status"), "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000"));
   EVENTUALLY(must_run({"ls", process + "/fd"}) == "0\n1\n2\n");
 }

@@ -32,7 +32,7 @@ TEST_CASE("proof: a mark holds for one program, and a person can take it off") {
   a.proxy().heal();
   EVENTUALLY(!mark().empty() && a.decisions("Keeping") == 1);
 
-  const pid_t pid = a.controller_pid();
+  const pid_t pid = a.await_controller();
   site.api().patch(site.lease_path(),
                    R"({"metadata":{"annotations":{"leasekeeper.io/exits-on-loss":null}}})");
   EVENTUALLY(a.status()["leases"].items().at(0)["reason"].text() == "no-exit-seen");
@@ -103,7 +103,7 @@ TEST_CASE(
   Site site(shared_api());
   Replica a(site, "a", proxied(widget_operator(site, {"--bare"}), Form::wrapper, {"--on-deadline=pause"}));
   EVENTUALLY(a.decisions("Keeping") == 1);
-  const pid_t pid = a.controller_pid();
+  const pid_t pid = a.await_controller();
   REQUIRE(
       fetch(
           RelayAccess(a.relay_kubeconfig_path())
@@ -124,7 +124,7 @@ TEST_CASE("proof: a paused leader that is the only backend of a webhook on Lease
   Site site(shared_api());
   Replica a(site, "a", proxied(widget_operator(site, {"--bare"}), Form::wrapper, {"--on-deadline=pause"}));
   EVENTUALLY(a.decisions("Keeping") == 1);
-  const pid_t first = a.controller_pid();
+  const pid_t first = a.await_controller();
   // With no backend that answers, a write waits for 10 s and is then let through, too late to give a permit.
   std::atomic<int> calls = 0;
   const int port = reserve_port();

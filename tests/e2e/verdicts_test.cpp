@@ -99,7 +99,7 @@ TEST_CASE("verdict: ingress-nginx's endpoints go stale on every replica, and one
 TEST_CASE("verdict: a controller with no election is restarted too, unless the keeper only observes") {
   Site site(shared_api(), controllers_rights());
   Gateway a(site, "a", {"--leader-elect=false"}), b(site, "b", {"--leader-elect=false"}, {"--observe-only"});
-  const pid_t observed = b.replica.controller_pid();
+  const pid_t observed = b.replica.await_controller();
   endpoints_change_in_an_outage(site, {&a, &b});
   EVENTUALLY(a.knows() == "1");
   EVENTUALLY(contains(problem(b.replica, "stuck"), "and they have changed"));

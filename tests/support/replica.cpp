@@ -148,6 +148,15 @@ Response Replica::get(const std::string& path) const {
 
 pid_t Replica::controller_pid() const { return status()["controller"]["pid"].integer().value_or(0); }
 
+pid_t Replica::await_controller() const {
+  pid_t pid = 0;
+  eventually(name_ + "'s keeper knows its controller", [&] {
+    pid = controller_pid();
+    return pid != 0;
+  });
+  return pid;
+}
+
 int Replica::decisions(const std::string& decision) const {
   const auto all = status()["decisions"].items();
   return std::count_if(all.begin(), all.end(),

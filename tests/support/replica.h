@@ -72,7 +72,8 @@ class Replica {
   std::string identity() const { return status()["identity"].text(); }
   std::string state() const { return status()["controller"]["state"].text(); }
   std::string pressure() const { return status()["pressure"].text(); }
-  pid_t controller_pid() const;
+  pid_t controller_pid() const;    // 0 while there is none: for comparing with one that is known
+  pid_t await_controller() const;  // its pid, once there is one
   int decisions(const std::string& decision) const;  // among the recent ones
   // The sum of the series whose labels contain `label`: metric("leasekeeper_pauses_total", "deadline").
   double metric(const std::string& name, const std::string& label = "") const;

@@ -48,7 +48,7 @@ class Leases final : public Part {
         2min);
     sleep_for(90s);  // The connections that its start needed have closed by then.
 
-    const pid_t keeper = a.keeper().pid(), controller = a.controller_pid();
+    const pid_t keeper = a.keeper().pid(), controller = a.await_controller();
     const Duration keeper_before = cpu_time(keeper), controller_before = cpu_time(controller);
     sleep_for(calm);
     const auto keepers = 1000 * (cpu_time(keeper) - keeper_before) / calm;

@@ -46,7 +46,7 @@ class Demo {
     heading("1. Two replicas of kube-controller-manager, a and b, run under leasekeeper --mode proxy.");
     start(a_);
     await("a wins its own election", [&] { return a_.leads(); });
-    first_ = a_.controller_pid();
+    first_ = a_.await_controller();
     start(b_);
     show_work(a_, "first");
     await("b runs too, and stands by", [&] { return b_.status()["holder"].text() == a_.identity(); });
@@ -107,7 +107,7 @@ class Demo {
 
   void stuck() {
     heading("5. The controller hangs: it is up, but answers nothing and does no work.");
-    const pid_t hung = a_.controller_pid();
+    const pid_t hung = a_.await_controller();
     ::kill(hung, SIGSTOP);
     await(fmt::format("a has replaced pid {}, with no rollout restart", hung),
           [&] { return !alive(hung) && a_.controller_pid() != 0 && a_.controller_pid() != hung; });
@@ -128,7 +128,7 @@ class Demo {
                           site, {"--stand-in=gateway", "--bare", "--survives-loss", "--serve=" + routes}),
                       Form::wrapper, {"--stuck-after=3s"}));
     await("it serves, and leads", [&] { return knows("0") && c.leads(); });
-    const pid_t first = c.controller_pid();
+    const pid_t first = c.await_controller();
 
     site.await_renewals(3);
     c.proxy().refuse();
@@ -157,7 +157,7 @@ class Demo {
     const Replica d(site, "d", proxied(widget_operator(site, mirror + Words{"--serve=" + routes})));
     await("both know the ConfigMap \"old\"",
           [&] { return knows(routes) == "old" && knows(stock_routes) == "old"; });
-    const pid_t first = d.controller_pid();
+    const pid_t first = d.await_controller();
 
     EtcdBackup backup(control_plane_);
     for (int count = 0; count < 500; ++count)
