@@ -28,7 +28,7 @@ int step_down(const Arguments& arguments) {
   }
   request.await("the holder to let go",
                 [&](const LeaseRecord& /*lease*/) { return !request.in_same_term(); });
-  // The holder hangs back for two retry periods, which are less than a duration.
+  // The holder hangs back for three retry periods, which are usually less than a duration.
   request.await_until(now() + std::clamp<Duration>(before.duration, 5s, 1min),
                       [](const LeaseRecord& lease) { return !lease.holder.empty(); });
 

@@ -242,6 +242,27 @@ SCENARIO("a restart request is obeyed once, even if the keeper then crashes") {
   CHECK(cluster.api.referee.terms() == 1);
 }
 
+// `leasekeeper restart` has only the Lease to go by, and the report that it read first may be a renewal old.
+SCENARIO("once a restart request is taken, the Lease shows no running controller but the new one") {
+  auto& holder = cluster.start(2);
+  holder.shim.process.stop_for(3s);
+  cluster.annotate(annotation::restart, "0:x");
+  const auto shown = [&](const char* key) {
+    return std::string(cluster.api.lease.lease()->annotation_value(key));
+  };
+  EVENTUALLY(cluster, shown(annotation::obeyed) == "0:x" && shown(annotation::controller) == "running", 10s);
+  CHECK(shown(annotation::starts) == "2");
+}
+
+SCENARIO("after a step-down the Lease stays free for longer than a stock standby ever sleeps") {
+  auto& holder = cluster.start(1);
+  cluster.annotate(annotation::step_down, "0:x");
+  const auto is_free = [&] { return cluster.api.lease.lease()->holder.empty(); };
+  EVENTUALLY(cluster, is_free(), 3s);
+  CHECK_FALSE(cluster.world.run_until([&] { return !is_free(); }, 5s));  // client-go sleeps up to 4.4 s.
+  EVENTUALLY(cluster, holder.shim.starts.size() == 2, 3s);
+}
+
 SCENARIO("a request to an earlier term is dropped") {
   auto& holder = cluster.start(2);
   holder.restart_delay = 1h;

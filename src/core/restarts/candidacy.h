@@ -15,7 +15,7 @@ class Candidacy {
   void yield() { is_yielding_ = true; }
   void step_down(Step& step) {
     step.decide(Decision::Kind::yielded, "a step-down was requested; other replicas go first for " +
-                                             format_duration(2 * timings_.retry_period));
+                                             format_duration(step_down_wait()));
     is_yielding_ = is_stepping_down_ = true;
   }
 
@@ -23,7 +23,7 @@ class Candidacy {
   void advance(Step& step, bool leader_lives, bool another_leads) {
     if (is_yielding_ && !leader_lives) {
       is_yielding_ = false;
-      campaign_at_ = step.now + 2 * (is_stepping_down_ ? timings_.retry_period : timings_.lease_duration);
+      campaign_at_ = step.now + (is_stepping_down_ ? step_down_wait() : 2 * timings_.lease_duration);
     }
     if (is_yielding_) return;
     // A step-down has done its job once another replica leads. That one may soon need a successor.
@@ -35,6 +35,9 @@ class Candidacy {
   bool campaigns(Time now) const { return !is_yielding_ && now >= campaign_at_; }
 
  private:
+  // A client-go standby sleeps for up to 2.2 retry periods between two reads.
+  Duration step_down_wait() const { return 3 * timings_.retry_period; }
+
   const Timings& timings_;
   bool is_yielding_ = false;
   bool is_stepping_down_ = false;

@@ -18,6 +18,11 @@ bool names_term(std::string_view request, std::int32_t term) {
 
 }  // namespace
 
+void report_as_stopping(Annotations& annotations) {
+  auto& state = annotations[annotation::controller];
+  if (state == name(ControllerState::running)) state = name(ControllerState::stopping);
+}
+
 std::optional<Requests::Kind> Requests::advance(Step& step, const std::optional<LeaseRecord>& record,
                                                 const std::optional<Term>& term) {
   const auto taking = std::exchange(taking_, std::nullopt);
@@ -44,6 +49,7 @@ std::optional<Requests::Kind> Requests::advance(Step& step, const std::optional<
 void Requests::tidy(Annotations& annotations, std::int32_t term) const {
   if (pause_is_over_) annotations.erase(annotation::pause);
   if (taking_) annotations[annotation::obeyed] = taking_->value;
+  if (taking_ && taking_->kind == Kind::restart) report_as_stopping(annotations);
 
   const auto obeyed = annotations.find(annotation::obeyed);
   for (const auto kind : kinds) {

@@ -7,6 +7,10 @@
 
 namespace leasekeeper {
 
+// For a controller that is to be restarted on request. Whoever asked waits for the Lease to show one that
+// runs, and must not take the old one for it.
+void report_as_stopping(Annotations& annotations);
+
 // What people ask of the holder through annotations on the Lease.
 class Requests {
  public:
