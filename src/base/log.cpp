@@ -17,7 +17,6 @@ namespace {
 
 constexpr std::size_t queued_lines = 256;
 constexpr std::size_t longest_message = 4000;
-constexpr Duration flush_patience = 250ms;
 
 // spdlog's own stderr sink goes through stdio, whose lock would make exit() wait for a blocked write.
 class StderrSink final : public spdlog::sinks::base_sink<std::mutex> {
@@ -65,6 +64,12 @@ std::string_view name(Level level) {
   return "";
 }
 
+void flush_within(Duration patience) {
+  if (!used) return;
+  output().logger->flush();
+  output().sink->flushed.try_acquire_for(patience);
+}
+
 }  // namespace
 
 void configure(Level level, Format format) {
@@ -84,10 +89,7 @@ void write(Level level, std::string_view message) {
   output().logger->log(spdlog::level::info, spdlog::string_view_t(line));
 }
 
-void flush() {
-  if (!used) return;
-  output().logger->flush();
-  output().sink->flushed.try_acquire_for(flush_patience);
-}
+void flush() { flush_within(1s); }
+void flush_in_haste() { flush_within(250ms); }
 
 }  // namespace leasekeeper::log

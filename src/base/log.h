@@ -15,8 +15,9 @@ enum class Format { text, json };
 void configure(Level level, Format format);
 void write(Level level, std::string_view message);
 
-// Waits for queued lines, but not for long. Call it before exiting.
+// Each waits for queued lines, but not for long. Call one before exiting.
 void flush();
+void flush_in_haste();  // where a controller depends on the exit
 
 template <typename... Args>
 void debug(fmt::format_string<Args...> format, Args&&... args) {

@@ -177,6 +177,7 @@ class Parent {
     controller_may_run_ |= page_->heartbeats > 0;
     // Before the controller has started, a failure is best shown by the kubelet: it stalls the rollout.
     if (page_->returned || stopping_ || !controller_may_run_) {
+      if (!killed_because_.empty()) log::error("the keeper was killed, since {}", killed_because_);
       exit_code_ = exit_status(status);
       return;
     }

@@ -45,7 +45,7 @@ class Shim {
     } catch (const std::exception& error) {
       // Our death is what stops the controller now, so it must not wait for whoever reads the output.
       log::error("{}", error.what());
-      log::flush();
+      log::flush_in_haste();
       ::_exit(1);
     }
     return *guard_.report().quitting;

@@ -226,7 +226,7 @@ Relay::Relay(Loop& keeper_loop, Fd socket, const kube::TlsFiles& certificate, Ro
         } catch (const std::exception& error) {
           // A keeper that is started again within the permit costs the controller nothing.
           log::error("the relay has failed: {}", error.what());
-          log::flush();
+          log::flush_in_haste();
           ::_exit(1);
         }
       }) {}
