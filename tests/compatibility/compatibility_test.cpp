@@ -25,6 +25,7 @@ void add_paths(const Json& value, const std::string& path, Names& paths) {
 Names paths_in(const Json& document) {
   Names paths;
   add_paths(document, "", paths);
+  paths.erase("");  // which even no document has
   return paths;
 }
 
@@ -114,6 +115,7 @@ TEST_CASE("replicas of the two take turns to restart") {
   const Words flags{"--stuck-after=3s", "--drain-time=4s"};
   const Replica old(site, "old", proxied_by(old_binary(), deaf, flags));
   const Replica today(site, "today", proxied(deaf, Form::wrapper, flags));
+  for (const Replica* replica : {&old, &today}) replica->await_run(1);  // Its watch is open.
   EVENTUALLY(old.ready() && today.ready() && !site.holder().empty());
 
   // Go takes in 4 MiB of a stream that is not read.
@@ -237,8 +239,10 @@ TEST_CASE("the routes and metrics and status fields are all still there") {
   for (const auto* path : {"/", "/healthz", "/readyz", "/leader", "/status", "/metrics"}) {
     CAPTURE(path);
     CHECK(today.get(path).status == old.get(path).status);
-    check_none_lost(paths_in(old.get(path).json()), paths_in(today.get(path).json()));
+    if (const auto fields = paths_in(old.get(path).json()); !fields.empty())
+      check_none_lost(fields, paths_in(today.get(path).json()));
   }
+  for (const auto* path : {"/", "/status"}) CHECK_FALSE(paths_in(old.get(path).json()).empty());
   const auto series = [](const Replica& replica) {
     auto page = replica.get("/metrics").body;
     RE2::GlobalReplace(&page, R"re((lease|version)="[^"]*")re", "\\1");

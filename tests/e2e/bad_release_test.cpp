@@ -13,10 +13,12 @@ ReplicaOptions revision(const std::string& name, const Words& orders = {}) {
 
 TEST_CASE("rollout: a good revision takes over by itself and its other replicas are ready at once") {
   Pair old(revision("one"));
+  old.b.proxy().stall();  // It lets c go first for only a moment, which a busy machine can use up.
   const Replica c(old.site, "c", revision("two"));
-  const Run trial = c.await_run(1);
+  c.await_run(1);
+  old.b.proxy().heal();
   EVENTUALLY(c.ready());
-  CHECK(now() >= trial.start.time + 1500ms);
+  CHECK(now() >= old.a.runs().at(0).time_of("exit") + 2s);
   const Replica d(old.site, "d", revision("two"));
   for (const Replica* replica : std::vector<const Replica*>{&d, &old.a, &old.b}) EVENTUALLY(replica->ready());
   CHECK(old.site.record().runs().size() == 2);

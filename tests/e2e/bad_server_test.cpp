@@ -24,7 +24,7 @@ TEST_CASE("bad server: a 401 is logged without the token and retried") {
   Replica a(site, "a", {.start = false});
   site.api().write_kubeconfig(a.kubeconfig(), a.proxy().url(), "not-a-real-token", site.name_space());
   a.start_keeper();
-  EVENTUALLY(contains(a.log(), "401"));
+  EVENTUALLY(contains(a.log(), "(401)"));
   EVENTUALLY(a.metric("leasekeeper_api_errors_total") >= 3);
   CHECK_FALSE(contains(a.log() + a.status().dump(), "not-a-real-token"));
   CHECK(a.runs().empty());

@@ -62,7 +62,11 @@ TEST_CASE("election: a standby exits on SIGTERM and leaves the Lease alone") {
 TEST_CASE("election: five replicas that start together lead one at a time") {
   ExclusiveSite site;
   std::list<Replica> replicas;
-  for (const auto* name : {"a", "b", "c", "d", "e"}) replicas.emplace_back(site, name).proxy().stall();
+  for (const auto* name : {"a", "b", "c", "d", "e"}) {
+    auto& replica = replicas.emplace_back(site, name, ReplicaOptions{.start = false});
+    replica.proxy().stall();
+    replica.start_keeper();
+  }
   for (auto& replica : replicas) replica.proxy().heal();
   for (std::size_t term = 1; term <= replicas.size(); ++term) {
     EVENTUALLY(site.record().runs().size() >= term);

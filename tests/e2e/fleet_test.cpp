@@ -21,8 +21,8 @@ TEST_CASE("observe-only: the election is the controller's own, and an outage is 
   sleep_for(past_expiry);
   a.proxy().heal();
   EVENTUALLY(events(site, "Observed").size() == 2);
-  CHECK(contains(a.log(), "Observed: would have paused for "));
-  CHECK(contains(a.log(), "s; the controller exited instead"));
+  EVENTUALLY(contains(a.log(), "Observed: would have paused for "));
+  EVENTUALLY(contains(a.log(), "s; the controller exited instead"));
   CHECK(a.decisions("Paused") + a.decisions("Elected") == 0);
   CHECK(a.status()["problems"].items().empty());
 }

@@ -115,7 +115,8 @@ TEST_CASE("incident: ingress-nginx #11287 - a healthy pod keeps stale routes aft
   Replica b(site, "b", options);
   create_config_map(site, "old-route");
   for (const auto* name : {"bare", "a", "b"}) EVENTUALLY(count(site, name, "handled:old-route") > 0);
-  EVENTUALLY(a.ready() && b.ready());
+  for (const Replica* replica : {&a, &b})
+    EVENTUALLY(replica->ready() && !replica->status()["holder"].text().empty());
 
   for (Proxy* proxy : {&bare.proxy, &a.proxy(), &b.proxy()}) proxy->refuse();
   create_config_map(site, "new-route");

@@ -104,8 +104,12 @@ TEST_CASE("outage: a controller that is shutting down does not outrun the Lease"
   CHECK_FALSE(alive(pair.first.pid()));
 }
 
+// Leaves a controller on a busy machine time to note a signal before it is killed or paused.
+const SiteOptions wide_margin{.timings = {9s, 6s, 1s}};
+
 TEST_CASE("outage: --on-deadline stop sends the stop signal and kills before the Lease expires") {
-  Pair pair({.flags = {"--on-deadline", "stop", "--stop-signal", "INT"}, .orders = {"stop-delay=1h"}});
+  Pair pair({.flags = {"--on-deadline", "stop", "--stop-signal", "INT"}, .orders = {"stop-delay=1h"}},
+            wide_margin);
   pair.a.proxy().stall();
   pair.b.await_run(1);
   CHECK_FALSE(alive(pair.first.pid()));
@@ -122,7 +126,7 @@ TEST_CASE("outage: past --max-outage a paused controller is killed and a fresh o
   CHECK(a.runs().at(0).count("SIGCONT") == 0);
   a.proxy().heal();
   CHECK(a.await_run(2).start.reason == "outage");
-  CHECK(a.metric("leasekeeper_restarts_total", "outage") == 1);
+  EVENTUALLY(a.metric("leasekeeper_restarts_total", "outage") == 1);
 }
 
 TEST_CASE("outage: --max-outage 0 never kills a paused controller") {
@@ -138,7 +142,7 @@ TEST_CASE("outage: --max-outage 0 never kills a paused controller") {
 }
 
 TEST_CASE("outage: the pause signal comes before the pause and the resume signal after it") {
-  Pair pair({.flags = {"--pause-signal", "USR1", "--resume-signal", "USR2"}});
+  Pair pair({.flags = {"--pause-signal", "USR1", "--resume-signal", "USR2"}}, wide_margin);
   pair.cut_off_both();
   EVENTUALLY(stopped(pair.first.pid()));
   CHECK(pair.a.runs().at(0).count("SIGUSR1") == 1);

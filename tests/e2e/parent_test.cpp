@@ -39,6 +39,8 @@ TEST_CASE("parent: five crashes and a hang leave the same process leading, and f
 
   pair.check_undisturbed();
   CHECK(pair.a.metric("leasekeeper_pauses_total") == 0);
+  // That counter starts again with each keeper.
+  CHECK(lines_logged(pair.a, "Paused:") + lines_logged(pair.a, "is already paused") == 0);
   EVENTUALLY(has_event(pair.site, "KeeperFailed", "died of signal 14") &&
              has_event(pair.site, "KeeperFailed", "hung"));
 }
@@ -48,6 +50,8 @@ TEST_CASE("parent: while no keeper starts, the kubelet's probes pass and all els
   Replica a(site, "a", proxied(idle, Form::sidecar));
   const pid_t keeper = await_keeper(a, 0);
   const pid_t controller = a.await_controller();
+  // A keeper counts as having worked once its relay has run.
+  CHECK(fetch(RelayAccess(a.relay_kubeconfig_path()).request("GET", "/version")).ok());
 
   // The keeper cannot put its binary in the place of a directory.
   const auto binary = a.share() + "/leasekeeper";
@@ -89,7 +93,7 @@ TEST_CASE("parent: a keeper is replaced before it reaches its container's memory
   auto options = proxied(idle, Form::sidecar);
   options.environment["LEASEKEEPER_MEMORY_LIMIT"] = "400000";
   const Replica a(site, "a", options);
-  EVENTUALLY(contains(a.log(), "near its container's memory limit"));
+  EVENTUALLY(contains(a.log(), "near its container's memory limit") && contains(a.log(), "KeeperFailed"));
 }
 
 TEST_CASE(

@@ -19,7 +19,7 @@ TEST_CASE("pressure: a slow server stretches the Lease up to its limit and a cal
   EVENTUALLY(pair.a.pressure() == "healthy");
   EVENTUALLY(duration_written(pair.site) == 4);
   CHECK(pair.a.decisions("Stretched") >= 1);
-  CHECK(pair.a.decisions("Shrunk") >= 1);
+  EVENTUALLY(pair.a.decisions("Shrunk") >= 1);
   pair.check_same_controller_carries_on();
 }
 

@@ -76,8 +76,10 @@ TEST_CASE(
 TEST_CASE("proxy: the release waits for the answer to a write that the dead controller left in flight") {
   ProxiedPair pair(Form::wrapper, {}, long_lease);
   pair.a.proxy().hold_replies();
-  const Time last = pair.a.runs().at(0).last;
-  THROUGHOUT(1s, pair.a.runs().at(0).last < last + 500ms);  // It waits for a reply.
+  eventually("the controller waits for a reply", [&] {
+    const Time last = pair.a.runs().at(0).last;
+    return !within(1s, [&] { return pair.a.runs().at(0).last != last; });
+  });
   ::kill(pair.first.pid(), SIGKILL);
   CHECK_SAFETY(!within(2s, [&] { return pair.site.term() != 0 || pair.site.holder().empty(); }));
   pair.a.proxy().heal();

@@ -76,7 +76,7 @@ TEST_CASE("refusal: an exclusive replica whose every write gets 422 is not ready
   ExclusiveSite site;
   reject_lease_writes(site);
   const Replica a(site, "a");
-  EVENTUALLY(contains(a.log(), "422"));
+  EVENTUALLY(contains(problem(a, "lease-refused"), "422"));
   THROUGHOUT(3s, !a.ready());
 }
 

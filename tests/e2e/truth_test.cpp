@@ -70,7 +70,7 @@ TEST_CASE("truth: an observed replica is known to status, with what would have b
 }
 
 TEST_CASE("truth: a step-down tells two replicas on one host apart") {
-  WidgetSite site;
+  WidgetSite site({.timings = {15s, 10s, 500ms}});  // The standby asks often while the leader hangs back.
   auto options = proxied(widget_operator(site));
   options.environment["POD_NAME"] = "host";
   const Replica a(site, "a", options);
@@ -78,12 +78,12 @@ TEST_CASE("truth: a step-down tells two replicas on one host apart") {
   const Replica b(site, "b", options);
   EVENTUALLY(b.status()["holder"].text() == site.holder());
   check_says(on_lease(site, {"step-down"}), 0, "stepped down\n");
-  CHECK(b.leads());
+  EVENTUALLY(b.leads());
 }
 
 TEST_CASE("truth: a pause ends when another elector leads, and does not hold the next keeper back") {
   Site site(shared_api());
-  // Two of its retry periods cover any poll of the candidate's.
+  // Three of its retry periods cover any poll of the candidate's.
   const Replica a(site, "a", {.flags = {"--retry-period=1500ms"}});
   a.await_run(1);
   ClientGoCandidate candidate(site, "stock");

@@ -128,6 +128,7 @@ TEST_CASE("twin: behind a front end with no HTTP/2 a dead watch ends, and a quie
   EVENTUALLY(requests(kept, "list") > 0 && requests(quiet, "list") > 0 &&
              kept.pod.keeper().metric("leasekeeper_proxy_watches") == 1);
   const double lists = requests(quiet, "list");
+  const double watches = requests(kept, "watch");
 
   // A new client does not inherit a connection that has died while it was idle.
   const RelayAccess relay(kept.pod.keeper().relay_kubeconfig_path());
@@ -141,6 +142,7 @@ TEST_CASE("twin: behind a front end with no HTTP/2 a dead watch ends, and a quie
   await_all({&kept, &leader}, "new old");
   CHECK(leader.pod.starts() == 1);
   CHECK(stock.knows() == "old");
+  EVENTUALLY(requests(kept, "watch") > watches);  // A list would have been counted before its watch.
   CHECK(requests(kept, "list") == lists);
   CHECK(requests(quiet, "list") == lists);
 }
