@@ -89,7 +89,7 @@ struct WriteGate {
   Time admit_until = long_ago;  // later ones are refused
   Time abort_at = never;        // those that are unanswered then are given up
   std::uint64_t drain = 0;      // if not 0, a WritesDrained is wanted for those that were admitted before
-  bool same_process = false;    // as before the last drain, so that its connections may stay
+  Time gone_at = long_ago;      // The last leader had gone by then. Connections from before are closed.
 
   bool operator==(const WriteGate&) const = default;
 };

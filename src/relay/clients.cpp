@@ -25,7 +25,7 @@ class Clients::Handshake final : public Downstream {
 
   bool idle() const override { return true; }
   void check_limits(Time time) override {
-    if (time >= began_ + stall_limit) close("its handshake has stalled");
+    if (time >= accepted_at + stall_limit) close("its handshake has stalled");
   }
 
  private:
@@ -39,14 +39,14 @@ class Clients::Handshake final : public Downstream {
 
   template <typename Successor>
   void hand_to() {
-    owner_.add(id, std::make_shared<Successor>(owner_.scheduler_, owner_.budget_, std::move(socket_),
-                                               owner_.begin_));
+    owner_.add(
+        id, accepted_at,
+        std::make_shared<Successor>(owner_.scheduler_, owner_.budget_, std::move(socket_), owner_.begin_));
   }
 
   void let_go(const std::string& /*why*/) override {}
 
   Clients& owner_;
-  const Time began_ = now();
 };
 
 Clients::Clients(Loop& loop, Scheduler& scheduler, Budget& budget, Fd listener, Owned<SSL_CTX> tls,
@@ -78,11 +78,12 @@ void Clients::accept() {
   Fd fd(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (!fd) return listen(errno != EMFILE && errno != ENFILE);
   auto socket = std::make_unique<Socket>(loop_, budget_, std::move(fd), start_server(*tls_));
-  add(++last_id_, std::make_shared<Handshake>(*this, std::move(socket)));
+  add(++last_id_, now(), std::make_shared<Handshake>(*this, std::move(socket)));
 }
 
-void Clients::add(std::uint64_t id, const std::shared_ptr<Downstream>& connection) {
+void Clients::add(std::uint64_t id, Time accepted_at, const std::shared_ptr<Downstream>& connection) {
   connection->id = id;
+  connection->accepted_at = accepted_at;
   connection->on_closed = [this, id] {
     connections_.erase(id);
     listen(true);

@@ -24,7 +24,7 @@ class Clients {
   void accept();
   bool evict(const std::function<bool(const Downstream&)>& expendable);
   void listen(bool on);
-  void add(std::uint64_t id, const std::shared_ptr<Downstream>& connection);
+  void add(std::uint64_t id, Time accepted_at, const std::shared_ptr<Downstream>& connection);
 
   Loop& loop_;
   Scheduler& scheduler_;

@@ -74,6 +74,7 @@ class Downstream : public Connection {
   Time last_input() const { return socket_ ? socket_->last_input() : never; }
 
   std::uint64_t id = 0;
+  Time accepted_at;
   bool has_asked = false;
   bool is_controller = false;  // a request on it has had the keeper's own credentials
 };

@@ -77,9 +77,12 @@ class Relay::Server {
     const auto last = std::exchange(shared_.gate, gate);
     if (!last) {
       for (const auto& [number, call] : shared_.calls) call->on_first_gate();
-    } else if (last->drain != 0 && gate.drain == 0 && !gate.same_process) {
-      // What the last process sent must not be read later, and taken for a standby's.
-      for (const auto& [id, client] : clients_.all()) client->close("its process has gone");
+    } else if (gate.gone_at != last->gone_at) {
+      // What the last process sent must not be read later, and taken for a standby's. A connection that was
+      // accepted since cannot hold a request of that process, which would have needed a handshake.
+      for (const auto& [id, client] : clients_.all()) {
+        if (client->accepted_at <= gate.gone_at) client->close("its process has gone");
+      }
     }
     abort_timer_.set(gate.abort_at);
   }

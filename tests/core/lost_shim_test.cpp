@@ -74,6 +74,26 @@ TEST_CASE("lost shim: writes are refused until the former leader's container is 
   CHECK(leader.gate.admit_until == never);
 }
 
+TEST_CASE("lost shim: connections are closed up to the former leader's end, and the next one's stay") {
+  HookedLeader leader;
+  SUBCASE("its shim says that it has gone") {
+    const Time gone_at = leader.now;
+    leader.confirm_empty_container();
+    leader.now += 5s;
+    leader.step(Report{.state = ControllerState::running, .process = 1, .started_at = leader.now});
+    CHECK(leader.gate.gone_at == gone_at);
+  }
+  SUBCASE("only the next container's shim shows it") {
+    leader.step(ShimLost{});
+    leader.now += 5s;
+    leader.step(RelayTraffic{.requests = 1});
+    CHECK(leader.gate.gone_at == long_ago);
+    leader.step(Report{.state = ControllerState::running, .process = 1, .started_at = leader.now - 1s});
+    CHECK(leader.gate.gone_at == leader.now - 1s);
+  }
+  CHECK(leader.gate.admit_until == never);
+}
+
 TEST_CASE("lost shim: a release that is still owed is dropped once the controller elects by itself") {
   HookedLeader leader;
   leader.confirm_empty_container();

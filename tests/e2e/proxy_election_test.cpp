@@ -6,6 +6,7 @@
 
 #include "e2e/proxied.h"
 #include "kube/base64.h"
+#include "support/http2.h"
 
 namespace leasekeeper::support {
 namespace {
@@ -73,17 +74,37 @@ TEST_CASE(
   pair.b.await_run(1);
 }
 
+void leave_a_write_in_flight(Replica& leader) {
+  leader.proxy().hold_replies();
+  eventually("the controller waits for a reply", [&] {
+    const Time last = leader.runs().at(0).last;
+    return !within(1s, [&] { return leader.runs().at(0).last != last; });
+  });
+}
+
 TEST_CASE("proxy: the release waits for the answer to a write that the dead controller left in flight") {
   ProxiedPair pair(Form::wrapper, {}, long_lease);
-  pair.a.proxy().hold_replies();
-  eventually("the controller waits for a reply", [&] {
-    const Time last = pair.a.runs().at(0).last;
-    return !within(1s, [&] { return pair.a.runs().at(0).last != last; });
-  });
+  leave_a_write_in_flight(pair.a);
   ::kill(pair.first.pid(), SIGKILL);
   CHECK_SAFETY(!within(2s, [&] { return pair.site.term() != 0 || pair.site.holder().empty(); }));
   pair.a.proxy().heal();
   EVENTUALLY(pair.site.record().runs().size() == 2);
+}
+
+TEST_BOTH_FORMS("proxy: a dead leader's connections are closed, and none that was made since") {
+  ProxiedPair pair(form, {}, long_lease);
+  const RelayAccess relay(pair.a.relay_kubeconfig_path());
+  Http2Client earlier(relay.port, relay.token);
+  REQUIRE(earlier.fetch("GET", "/version").status == 200);
+  leave_a_write_in_flight(pair.a);
+  ::kill(pair.first.pid(), SIGKILL);
+  EVENTUALLY(pair.a.await_controller() != pair.first.pid());
+
+  Http2Client later(relay.port, relay.token);
+  pair.a.proxy().heal();
+  EVENTUALLY(pair.site.record().runs().size() == 2);
+  CHECK(later.fetch("GET", "/version").status == 200);
+  CHECK(earlier.fetch("GET", "/version").status == 0);
 }
 
 TEST_CASE("proxy: a leader that stops renewing is replaced") {

@@ -23,9 +23,12 @@ class WriteFence {
   bool quiet() const { return !leading_ && drained_ == last_drain_ && !inherited_until_; }
 
  private:
+  Time find_gone_at(Time now, const ShimLink& shim);
+
   WriteGate gate_;
   std::optional<Time> inherited_until_;
   bool leading_ = false;
+  bool awaits_exit_ = false;  // of the last leader
   std::uint64_t last_drain_ = 0;
   std::uint64_t drained_ = 0;
 };
