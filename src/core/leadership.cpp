@@ -11,7 +11,7 @@ Annotations Leadership::report(const Step& step, const std::optional<LeaseRecord
 
   annotations[annotation::mode] = name(settings.guard.mode);
   annotations[annotation::controller] = name(parts_.shim.report().state);
-  if (parts_.supervisor.restarter.is_requested()) report_as_stopping(annotations);
+  if (parts_.supervisor.restarter.meets_request()) report_as_stopping(annotations);
   annotations[annotation::starts] = std::to_string(parts_.shim.report().process);
   annotations[annotation::pressure] = name(parts_.pressure.level());
   parts_.interruptions.annotate(annotations);

@@ -74,13 +74,14 @@ TEST_CASE("lost shim: writes are refused until the former leader's container is 
   CHECK(leader.gate.admit_until == never);
 }
 
-TEST_CASE("lost shim: connections are closed up to the former leader's end, and the next one's stay") {
+TEST_CASE("lost shim: connections are closed only up to when the former leader is known to have gone") {
   HookedLeader leader;
   SUBCASE("its shim says that it has gone") {
     const Time gone_at = leader.now;
     leader.confirm_empty_container();
     leader.now += 5s;
-    leader.step(Report{.state = ControllerState::running, .process = 1, .started_at = leader.now});
+    leader.step(Report{.state = ControllerState::stopped});  // as every shim begins
+    leader.step(Report{.state = ControllerState::running, .process = 1});
     CHECK(leader.gate.gone_at == gone_at);
   }
   SUBCASE("only the next container's shim shows it") {
@@ -88,8 +89,8 @@ TEST_CASE("lost shim: connections are closed up to the former leader's end, and 
     leader.now += 5s;
     leader.step(RelayTraffic{.requests = 1});
     CHECK(leader.gate.gone_at == long_ago);
-    leader.step(Report{.state = ControllerState::running, .process = 1, .started_at = leader.now - 1s});
-    CHECK(leader.gate.gone_at == leader.now - 1s);
+    leader.step(Report{.state = ControllerState::stopped});
+    CHECK(leader.gate.gone_at == leader.now);
   }
   CHECK(leader.gate.admit_until == never);
 }

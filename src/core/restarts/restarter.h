@@ -37,7 +37,10 @@ class Restarter {
   const Finding* stops_for() const { return is_stopping() ? &cause_ : nullptr; }
   Turn::Need need_for_turn() const;
   bool has_cause() const { return state_ != State::idle; }
-  bool is_requested() const { return has_cause() && cause_.reason == StartReason::requested; }
+  // A request that comes during a drain is met by that restart.
+  bool meets_request() const {
+    return is_draining() || (has_cause() && cause_.reason == StartReason::requested);
+  }
   void add_problems(Time now, std::vector<Problem>& problems) const;
 
  private:

@@ -20,17 +20,11 @@ void WriteFence::advance(Step& step, const ProcessPermit& permit, const ShimLink
   } else if ((gate_.admit_until != never || gate_.drain != 0) && quiet() && (runs_on || shim.stopped())) {
     gate = {.admit_until = never};
   }
-  gate.gone_at = find_gone_at(step.now, shim);
-  awaits_exit_ &= gate.drain != 0;
+  // Not when the drain ends, since the next process may be calling by then. That one starts after this step.
+  const bool has_gone = !shim.report().alive() && (shim.connected() || shim.stopped());
+  gate.gone_at = awaits_exit_ && has_gone ? step.now : gate_.gone_at;
+  awaits_exit_ &= !has_gone && gate.drain != 0;
   if (std::exchange(gate_, gate) != gate) step.actions.emplace_back(gate);
-}
-
-// The next process may be calling already, and must keep its connections.
-Time WriteFence::find_gone_at(Time now, const ShimLink& shim) {
-  const auto& report = shim.report();
-  const bool has_gone = leading_ || report.state == ControllerState::stopped || shim.stopped();
-  if (!has_gone || !std::exchange(awaits_exit_, false)) return gate_.gone_at;
-  return report.alive() ? report.started_at : now;
 }
 
 }  // namespace leasekeeper

@@ -23,8 +23,6 @@ class WriteFence {
   bool quiet() const { return !leading_ && drained_ == last_drain_ && !inherited_until_; }
 
  private:
-  Time find_gone_at(Time now, const ShimLink& shim);
-
   WriteGate gate_;
   std::optional<Time> inherited_until_;
   bool leading_ = false;
