@@ -10,7 +10,7 @@ const Words with_whole_tree = with_child + Words{"fork=group", "fork=session", "
 
 // The site then checks that nothing of a's ran after b's controller started.
 void check_takeover_after(Form form, const Words& orders, int keeper_signal, int shim_signal) {
-  Pair pair({.form = form, .orders = orders});
+  Pair pair({.form = form, .orders = orders}, wide_margin);
   EVENTUALLY(pair.a.runs().at(0).pids.size() == orders.size());
   const pid_t shim = pair.a.shim_pid();
   ::kill(shim, shim_signal);

@@ -39,6 +39,10 @@ struct Pair {
 // Long enough for a standby to take over a Lease that nobody renews.
 inline constexpr Duration past_expiry = quarter_timings.lease_duration + 2s;
 
+// On a busy machine it leaves the shim time to act before its backstop, and a controller time to note a
+// signal.
+inline const SiteOptions wide_margin{.timings = {9s, 6s, 1s}};
+
 inline const Words quick_probes = {"--probe-interval", "500ms"};
 inline const Words health_check = quick_probes + Words{"--health-url", controller_url + "/healthz"};
 inline const Words ready_check = quick_probes + Words{"--ready-url", controller_url + "/readyz"};

@@ -18,7 +18,8 @@ struct ShimWithNoDescriptors {
     limit_descriptors(a.shim_pid(), 3);
   }
 
-  ExclusiveSite site;
+  // The shim has from the kill time until the backstop: 0.8 s here, and only 0.1 s at the usual test timings.
+  ExclusiveSite site{{.timings = default_timings}};
   Replica a{site, "a", {.form = Form::sidecar, .orders = {"fork=session"}}};
   pid_t worker = 0;
 };

@@ -55,7 +55,8 @@ TEST_CASE("promise 2: the controller outlasts a stopped etcd and a killed API se
 }
 
 TEST_BOTH_FORMS("promise 3: a deposed controller is killed unwoken and the next term starts a fresh one") {
-  Pair pair({.form = form, .orders = {"fork=child", "fork=group", "fork=session", "fork=daemon"}});
+  Pair pair({.form = form, .orders = {"fork=child", "fork=group", "fork=session", "fork=daemon"}},
+            wide_margin);
   EVENTUALLY(pair.a.runs().at(0).pids.size() == 5);
   const auto tree = pair.a.runs().at(0).pids;
   pair.a.proxy().stall();
@@ -103,9 +104,6 @@ TEST_CASE("outage: a controller that is shutting down does not outrun the Lease"
   pair.a.keeper().wait();
   CHECK_FALSE(alive(pair.first.pid()));
 }
-
-// Leaves a controller on a busy machine time to note a signal before it is killed or paused.
-const SiteOptions wide_margin{.timings = {9s, 6s, 1s}};
 
 TEST_CASE("outage: --on-deadline stop sends the stop signal and kills before the Lease expires") {
   Pair pair({.flags = {"--on-deadline", "stop", "--stop-signal", "INT"}, .orders = {"stop-delay=1h"}},
