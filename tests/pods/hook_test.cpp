@@ -123,6 +123,14 @@ struct HookedPair {
   Hooked b;
 };
 
+// The kubelet can have a dead leader's next process campaigning before the standby looks again, which takes
+// that up to 1.1 s. So the former leader hears of the release only later.
+void await_takeover(Hooked& former, const Hooked& standby) {
+  former.proxy.delay_replies(1500ms);
+  standby.await_lead();
+  former.proxy.heal();
+}
+
 }  // namespace
 
 TEST_CASE(
@@ -154,12 +162,12 @@ TEST_CASE(
   // A Lease that was left to expire would outlast the test's patience.
   HookedPair pair({"--lease-duration=90s", "--renew-deadline=4s"});
   ::kill(pair.leader, SIGKILL);
-  pair.b.await_lead();
+  await_takeover(pair.a, pair.b);
   pair.a.await_start(1);
 
   const pid_t second = pair.b.controller();
   ::kill(pair.b.shim(), SIGKILL);
-  pair.a.await_lead();
+  await_takeover(pair.b, pair.a);
   REQUIRE_FALSE(alive(second));
   REQUIRE(pair.release.overlaps() == "");
 
@@ -175,7 +183,7 @@ TEST_CASE(
     "hook: neither a dead keeper nor a stopped shim leaves two at work, and with no shim it elects as ever") {
   HookedPair pair;
   ::kill(pair.a.shim(), SIGSTOP);
-  pair.b.await_lead();
+  await_takeover(pair.a, pair.b);
   REQUIRE_FALSE(alive(pair.leader));
   pair.a.await_start(1);
 
